@@ -1,0 +1,39 @@
+# Each target makes its own environment from the versions in constraints.txt.
+PYTHON ?= python3
+PORT ?= 8000
+DEV := .venv/bin
+INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet -c constraints.txt -e
+
+.PHONY: demo test lint models soak pins
+
+demo: .venv-demo/installed  ## serve the demo models; installs no torch
+	.venv-demo/bin/demur demo --port $(PORT)
+
+test: .venv/installed
+	$(DEV)/pytest
+
+lint: .venv/installed
+	$(DEV)/ruff check .
+	$(DEV)/ruff format --check .
+	$(DEV)/mypy
+	$(DEV)/lint-imports
+
+models: .venv/installed  ## train the demo models again
+	$(DEV)/python models/rebuild.py
+
+soak: .venv/installed  ## the long run under faults
+	$(DEV)/python -m benchmarks.faults
+
+pins:  ## move constraints.txt to the newest versions, torch aside
+	$(PYTHON) -m venv --clear .venv-pins
+	.venv-pins/bin/python -m pip install --quiet "$$(grep ^torch== constraints.txt)" ".[dev]"
+	.venv-pins/bin/python -m pip list --format freeze --exclude demur --exclude pip --exclude setuptools \
+		| sed 's/+cpu$$//' > constraints.txt
+
+.venv-demo/installed: pyproject.toml constraints.txt
+	$(INSTALL) .
+	touch $@
+
+.venv/installed: pyproject.toml constraints.txt
+	$(INSTALL) ".[dev]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Demur: serve classifiers that know when to hand a case to a person."""

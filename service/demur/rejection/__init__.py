@@ -1,0 +1,1 @@
+"""The mathematics of rejection, on arrays: scores → probabilities, and policy → rule."""
