@@ -1,0 +1,99 @@
+"""A loaded bundle: instances and a policy in, decisions out."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+
+import numpy as np
+
+from demur.bundle.decisions import Decisions, Scored, decide
+from demur.bundle.encoder import Encoder
+from demur.bundle.graph import Graph
+from demur.bundle.instances import InstanceParser
+from demur.bundle.manifest import Manifest
+from demur.bundle.novelty import Novelty
+from demur.bundle.settings import Settings
+from demur.errors import InvalidInput
+from demur.rejection.arrays import Floats
+from demur.rejection.policy import Policy
+from demur.rejection.rules import CertaintyRule, Rule
+from demur.rejection.scores import Scores, fits
+from demur.rejection.solving import Calibration, solve
+
+_DEFAULT_COST = 0.2
+_CACHED_RULES = 256
+
+
+def graph_of(manifest: Manifest, onnx: bytes | None) -> Graph | None:
+    if manifest.graph is None or onnx is None:
+        return None
+    return Graph(onnx, manifest.graph, Encoder(manifest.features), manifest.link.width(len(manifest.classes)))
+
+
+class Bundle:
+    """Safe to use from several threads."""
+
+    def __init__(self, manifest: Manifest, onnx: bytes | None, calibration: Calibration, digest: str) -> None:
+        self.manifest = manifest
+        self.calibration = calibration
+        self.digest = digest
+        self.parser = InstanceParser(manifest)
+        self.default_policy = Policy(cost=manifest.trained_rule.cost if manifest.trained_rule else _DEFAULT_COST)
+        self._graph = graph_of(manifest, onnx)
+        self._novelty = Novelty(manifest.features)
+        self._rules: OrderedDict[str, Rule] = OrderedDict()
+        self._rules_lock = threading.Lock()
+
+    def decide(
+        self, instances: Sequence[object], policy: Policy | None = None, settings: Settings | None = None
+    ) -> Decisions:
+        """Decide instances given by feature name or in the manifest's order, as the service would."""
+        settings = settings or Settings()
+        rule = self.rule(policy or settings.policy or self.default_policy)
+        return decide(self.score(self.parser.parse(instances).values), rule, settings)
+
+    def score(self, values: Floats) -> Scored:
+        """Never fails because of a row: one that the graph cannot score is marked."""
+        if self._graph is None:
+            raw, novel = values, np.zeros(len(values), dtype=bool)
+        else:
+            raw, novel = self._graph.run_or_nan(values), self._novelty.of(values)
+        failed = ~fits(self.manifest.link, raw)
+        if failed.any():
+            raw = np.where(failed[:, None], 1 / raw.shape[1], raw)
+        return Scored(Scores(self.manifest.link, raw), failed, novel)
+
+    def warm_up(self) -> None:
+        """Run the graph once. Raises `BundleError` if it does not take and give what the manifest says."""
+        if self._graph is not None:
+            self._graph.run(self.parser.parse([self.manifest.example] * 2).values)
+
+    def ready_rule(self, policy: Policy) -> Rule | None:
+        """The policy's rule if it was solved lately, else None. Never slow."""
+        with self._rules_lock:
+            rule = self._rules.get(policy.text)
+            if rule is not None:
+                self._rules.move_to_end(policy.text)
+            return rule
+
+    def rule(self, policy: Policy) -> Rule:
+        """May search the calibration rows. Raises `InvalidInput` for a policy that this bundle cannot serve."""
+        rule = self.ready_rule(policy)
+        if rule is None:
+            rule = self._solve(policy)
+            with self._rules_lock:
+                self._rules[policy.text] = rule
+                if len(self._rules) > _CACHED_RULES:
+                    self._rules.popitem(last=False)
+        return rule
+
+    def _solve(self, policy: Policy) -> Rule:
+        trained = self.manifest.trained_rule
+        if trained is None:
+            return solve(policy, self.manifest.classes, self.calibration)
+        if policy.text != self.default_policy.text:
+            cause = (
+                f"this model was trained for one cost and has no probabilities; it serves {self.default_policy.text}"
+            )
+            raise InvalidInput(cause, "policy")
+        return CertaintyRule(trained.threshold)

@@ -1,0 +1,88 @@
+"""From scores and a rule to decisions."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from demur.bundle.settings import Settings
+from demur.rejection.arrays import Floats, Ints, Mask
+from demur.rejection.rules import Rule
+from demur.rejection.scores import Scores
+
+NO_CLASS = -1
+
+
+class Reason(IntEnum):
+    """Why a decision was rejected. The numbers are stored, so they never change."""
+
+    ACCEPTED = 0
+    POLICY = 1
+    NOVEL_INPUT = 2
+    MODEL_ERROR = 3
+    REVIEW_EVERYTHING = 4
+
+
+REASON_NAMES = tuple(reason.name.lower() if reason else None for reason in Reason)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """What a bundle makes of some instances, before any policy."""
+
+    scores: Scores
+    failed: Mask  # the graph gave no usable scores; these rows of `scores` are filler
+    novel: Mask
+
+    def __getitem__(self, rows: slice | Ints) -> "Scored":
+        return Scored(self.scores[rows], self.failed[rows], self.novel[rows])
+
+
+@dataclass(frozen=True)
+class Decisions:
+    reason: Ints
+    suggestion: Ints  # the label if accepted, else the most probable class; NO_CLASS after a model error
+    confidence: Floats  # the suggestion's probability; NaN where there is none
+    probabilities: Floats
+    novel: Mask  # also where the settings let the policy decide
+
+    @property
+    def rejected(self) -> Mask:
+        rejected: Mask = self.reason != Reason.ACCEPTED
+        return rejected
+
+    def as_dicts(self, classes: tuple[str, ...]) -> list[dict[str, Any]]:
+        columns = (self.reason.tolist(), self.suggestion.tolist(), self.confidence.tolist())
+        return [describe(*decision, classes) for decision in zip(*columns, strict=True)]
+
+
+def describe(reason: int, suggestion: int, confidence: float, classes: tuple[str, ...]) -> dict[str, Any]:
+    """One decision in the words that callers see. A rejected one has no label, so that nobody acts on it."""
+    name = None if suggestion == NO_CLASS else classes[suggestion]
+    return {
+        "outcome": "rejected" if reason else "accepted",
+        "label": None if reason else name,
+        "suggestion": name,
+        "confidence": None if isnan(confidence) else confidence,
+        "reason": REASON_NAMES[reason],
+    }
+
+
+def decide(scored: Scored, rule: Rule, settings: Settings) -> Decisions:
+    scores = scored.scores
+    rejected, label = rule.apply(scores)
+    reason = rejected.astype(np.int64)  # ACCEPTED or POLICY
+    if settings.novel_inputs == "review":
+        reason[scored.novel] = Reason.NOVEL_INPUT
+    if settings.review_everything:
+        reason[:] = Reason.REVIEW_EVERYTHING
+    suggestion = np.where(reason, scores.top, label)
+    probabilities = scores.probabilities
+    if scored.failed.any():
+        probabilities = np.where(scored.failed[:, None], np.nan, probabilities)
+        reason[scored.failed] = Reason.MODEL_ERROR
+        suggestion[scored.failed] = NO_CLASS
+    confidence = probabilities[np.arange(len(reason)), suggestion]
+    return Decisions(reason, suggestion, confidence, probabilities, scored.novel)

@@ -1,0 +1,96 @@
+"""A bundle as files: manifest.json, calibration.npz and, unless it is score-only, model.onnx."""
+
+import hashlib
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from demur.bundle.bundle import Bundle
+from demur.bundle.manifest import FORMAT, Manifest
+from demur.errors import BundleError, DemurError, first_problem, show
+from demur.rejection.scores import Scores, fits
+from demur.rejection.solving import Calibration
+
+MANIFEST = "manifest.json"
+GRAPH = "model.onnx"
+CALIBRATION = "calibration.npz"
+
+
+def to_files(manifest: Manifest, onnx: bytes | None, calibration: Calibration) -> dict[str, bytes]:
+    """The same parts always give the same bytes."""
+    arrays = io.BytesIO()
+    np.savez_compressed(arrays, scores=calibration.scores.raw, labels=calibration.labels)
+    files = {CALIBRATION: arrays.getvalue()} | ({} if onnx is None else {GRAPH: onnx})
+    manifest = manifest.model_copy(update={"sha256": {name: _sha256(content) for name, content in files.items()}})
+    return files | {MANIFEST: _manifest_text(manifest).encode()}
+
+
+def read_bundle(folder: Path) -> Bundle:
+    """Load, check and warm one version's folder. Every failure is a `BundleError` that names the folder."""
+    try:
+        manifest_bytes = _read(folder / MANIFEST)
+        manifest = _parse_manifest(manifest_bytes)
+        onnx = None if manifest.graph is None else _read_checked(folder / GRAPH, manifest)
+        calibration = _parse_calibration(_read_checked(folder / CALIBRATION, manifest), manifest)
+        # The manifest holds the other files' digests, so its own stands for the whole bundle.
+        bundle = Bundle(manifest, onnx, calibration, _sha256(manifest_bytes))
+        bundle.warm_up()
+    except DemurError as error:
+        raise BundleError(f"{folder}: {error}") from error
+    return bundle
+
+
+def _manifest_text(manifest: Manifest) -> str:
+    """A line per key and per feature: short enough to read, and to compare between versions."""
+    document = manifest.model_dump(mode="json")
+    features = ",\n".join(f"    {json.dumps(feature)}" for feature in document.pop("features"))
+    keys = "".join(f"  {json.dumps(key)}: {json.dumps(value)},\n" for key, value in document.items())
+    return f'{{\n{keys}  "features": [\n{features}\n  ]\n}}\n'
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise BundleError(f"cannot read {path.name}: {error.strerror}") from None
+
+
+def _read_checked(path: Path, manifest: Manifest) -> bytes:
+    content = _read(path)
+    if _sha256(content) != manifest.sha256.get(path.name):
+        raise BundleError(f"{path.name} is damaged or was changed: it does not match its digest in {MANIFEST}")
+    return content
+
+
+def _parse_manifest(content: bytes) -> Manifest:
+    try:
+        document = json.loads(content)
+        if isinstance(document, dict) and document.get("format") != FORMAT:
+            found = show(document.get("format"))
+            raise BundleError(f"{MANIFEST} has format {found}, and this release of Demur reads format {FORMAT}")
+        return Manifest.model_validate(document)
+    except ValidationError as error:
+        raise BundleError(f"{MANIFEST}: {first_problem(error.errors())}") from None
+    except (ValueError, RecursionError) as error:
+        raise BundleError(f"{MANIFEST} is not JSON: {error}") from None
+
+
+def _parse_calibration(content: bytes, manifest: Manifest) -> Calibration:
+    try:
+        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+            raw, labels = arrays["scores"].astype(np.float64), arrays["labels"].astype(np.int64)
+    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+        raise BundleError(f"cannot read {CALIBRATION}: {error}") from None
+    classes = len(manifest.classes)
+    shapes_agree = labels.ndim == 1 and raw.shape == (len(labels), manifest.link.width(classes))
+    if not (shapes_agree and fits(manifest.link, raw).all() and ((labels >= 0) & (labels < classes)).all()):
+        raise BundleError(f"{CALIBRATION} does not fit the classes and link in {MANIFEST}")
+    return Calibration(Scores(manifest.link, raw), labels)

@@ -1,0 +1,135 @@
+"""A model's folder: numbered versions that never change, and a serving.toml that says which one is served."""
+
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from demur.bundle.bundle import Bundle
+from demur.bundle.files import MANIFEST, read_bundle
+from demur.bundle.settings import SETTINGS_FILE, Settings, pinned_to, read_settings
+from demur.errors import BundleError, InvalidInput, show
+from demur.rejection.policy import Policy
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")  # safe in a URL and as a metric label
+_VERSION = re.compile(r"[1-9][0-9]{0,8}")
+
+
+@dataclass(frozen=True)
+class Model:
+    """One version of a model, with the settings of its folder."""
+
+    name: str
+    version: int
+    bundle: Bundle
+    settings: Settings
+
+    @property
+    def policy(self) -> Policy:
+        """For requests that bring none."""
+        return self.settings.policy or self.bundle.default_policy
+
+
+def model_name(folder: Path) -> str:
+    name = Path(os.path.abspath(folder)).name  # noqa: PTH100 - a link's own name counts, so it is not resolved
+    if not _NAME.fullmatch(name):
+        raise BundleError(f"{show(name)} cannot name a model: use letters, digits, '-', '_' and '.', as in a URL")
+    return name
+
+
+def versions(folder: Path) -> list[int]:
+    try:
+        return sorted(int(path.name) for path in folder.iterdir() if _VERSION.fullmatch(path.name) and path.is_dir())
+    except OSError as error:
+        raise BundleError(f"{folder}: cannot read the model's folder: {error.strerror}") from None
+
+
+def served_version(folder: Path, settings: Settings) -> int:
+    present = versions(folder)
+    if not present:
+        raise BundleError(f"{folder}: holds no version; `demur train` and `demur import` write one")
+    if settings.version is not None and settings.version not in present:
+        raise BundleError(f"{folder / SETTINGS_FILE}: version {settings.version} does not exist; there are {present}")
+    return settings.version or present[-1]
+
+
+def open_model(path: Path) -> Model:
+    """`models/NAME` is its served version; `models/NAME/2` is that one."""
+    is_version = _VERSION.fullmatch(path.name) and (path / MANIFEST).exists()
+    folder = path.parent if is_version else path
+    settings = read_settings(folder)
+    version = int(path.name) if is_version else served_version(folder, settings)
+    return Model(model_name(folder), version, read_bundle(folder / str(version)), settings)
+
+
+def check_writable(folder: Path) -> None:
+    """Fail before the work of making a bundle, if it could not be added to this folder."""
+    model_name(folder)
+    if (folder / MANIFEST).exists():
+        raise BundleError(f"{folder} is a version, and those never change; name the model's folder, {folder.parent}")
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise BundleError(f"cannot write {folder}: {nearest} is not a writable folder")
+
+
+def add_version(folder: Path, files: Mapping[str, bytes]) -> int:
+    """Write the next version. It appears whole or not at all, also when several writers race."""
+    check_writable(folder)
+    draft = folder / f".draft-{secrets.token_hex(8)}"
+    try:
+        draft.mkdir(parents=True)
+        for name, content in files.items():
+            _write_synced(draft / name, content)
+        read_bundle(draft)
+        version = _rename_to_next(draft)
+        if version == 1 and not (folder / SETTINGS_FILE).exists():
+            _pin(folder, 1)
+    except OSError as error:
+        raise BundleError(f"cannot write {folder}: {error.strerror}") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return version
+
+
+def promote(folder: Path, version: int) -> None:
+    """Pin a version in serving.toml, after checking that it loads and can serve the folder's policy."""
+    if version not in (present := versions(folder)):
+        raise BundleError(f"{folder}: version {version} does not exist; there are {present}")
+    model = Model(model_name(folder), version, read_bundle(folder / str(version)), read_settings(folder))
+    try:
+        model.bundle.rule(model.policy)
+        _pin(folder, version)
+    except InvalidInput as error:
+        raise BundleError(f"version {version} cannot serve what {folder / SETTINGS_FILE} asks: {error}") from None
+    except OSError as error:
+        raise BundleError(f"cannot write {folder / SETTINGS_FILE}: {error.strerror}") from None
+
+
+def _rename_to_next(draft: Path) -> int:
+    while True:
+        version = max(versions(draft.parent), default=0) + 1
+        target = draft.with_name(str(version))
+        try:
+            draft.rename(target)
+        except OSError:
+            if not target.is_dir():  # else another writer took the number
+                raise
+        else:
+            return version
+
+
+def _pin(folder: Path, version: int) -> None:
+    path = folder / SETTINGS_FILE
+    draft = folder / f".draft-{secrets.token_hex(8)}.toml"
+    _write_synced(draft, pinned_to(version, path.read_text("utf-8-sig") if path.exists() else None).encode())
+    draft.replace(path)
+
+
+def _write_synced(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
