@@ -1,0 +1,53 @@
+"""Train the two demo models again from the data sets that scikit-learn ships. Run it with `make models`."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.model_selection import train_test_split
+
+HERE = Path(__file__).parent
+SAMPLE_ROWS = 100
+
+
+def rebuild(name: str, columns: list[str], rows: list[list[float]], labels: list[str], settings: str) -> None:
+    """The sample rows are set aside first: the model neither trains nor calibrates on them."""
+    labelled = list(zip(rows, labels, strict=True))
+    training, sample = train_test_split(labelled, test_size=SAMPLE_ROWS, stratify=labels, random_state=0)
+    folder = HERE / name
+    shutil.rmtree(folder, ignore_errors=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        table = Path(scratch, f"{name}.csv")
+        write_table(table, columns, training)
+        options = ["--label", "label", "--recipe", "fast", "--holdout", "0.3", "--out", str(folder)]
+        subprocess.run([sys.executable, "-m", "demur", "train", str(table), *options], check=True)
+    write_table(folder / "sample.csv", columns, sample)
+    (folder / "serving.toml").write_text(f"version = 1\n{settings}\n")
+
+
+def write_table(path: Path, columns: list[str], labelled: list[tuple[list[float], str]]) -> None:
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow([*columns, "label"])
+        writer.writerows([*(json.dumps(value).removesuffix(".0") for value in row), label] for row, label in labelled)
+
+
+def main() -> None:
+    digits = load_digits()
+    labels = [str(target) for target in digits.target]
+    rebuild("digits", digits.feature_names, digits.data.tolist(), labels, "policy = { cost = 0.02 }")
+
+    cancer = load_breast_cancer()
+    columns = [name.replace(" ", "_") for name in cancer.feature_names]
+    labels = [str(cancer.target_names[target]) for target in cancer.target]
+    bounds = "policy = { max_class_reject_rates = { malignant = 0.1, benign = 0.2 } }"
+    rebuild("breast-cancer", columns, cancer.data.tolist(), labels, bounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+"""Commands on a model's folder."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def promote(
+    model: Annotated[Path, typer.Argument(metavar="models/NAME", help="The model's folder.")],
+    version: Annotated[int, typer.Argument(metavar="N", min=1, help="The version to serve.")],
+) -> None:
+    """Serve version N of a model. A running service switches by itself. This is also the way back."""
+    from demur.bundle import folder
+
+    folder.promote(model, version)
+    print(f"{model} now serves version {version}")

@@ -1,0 +1,1 @@
+"""Demur's offline side: read tables, train or import a model, and evaluate it."""

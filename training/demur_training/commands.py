@@ -1,0 +1,167 @@
+"""train, import, evaluate and predict. They join the `demur` command through an entry point.
+
+Heavy modules are imported inside each command, so that `--help` is quick and a missing extra gets a plain message.
+"""
+
+import csv
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from demur.errors import InvalidInput
+from demur.rejection.links import Link
+from demur_training.choices import CalibratorName, Loss, RecipeName
+
+if TYPE_CHECKING:
+    from demur.bundle.folder import Model
+    from demur.rejection.policy import Policy
+
+app = typer.Typer()
+
+Data = Annotated[Path, Argument(metavar="DATA", help="A CSV or TSV file with a header; it may be gzipped.")]
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="models/NAME for its served version, or models/NAME/2.")]
+Label = Annotated[str, Option(metavar="COL", help="The column that holds the true class.")]
+Out = Annotated[Path, Option(metavar="models/NAME", help="The model's folder; the bundle becomes its next version.")]
+Ignore = Annotated[list[str] | None, Option(metavar="COL", help="A column that is not a feature. May be repeated.")]
+PolicyText = Annotated[
+    str | None, Option(metavar="JSON", help="""For example '{"cost": 0.1}'. Default: the model's own.""")
+]
+Calibrator = Annotated[CalibratorName, Option(help="How to correct the probabilities.")]
+Encoding = Annotated[str | None, Option(help="The file's encoding, if it is not Unicode or Windows-1252.")]
+Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if the file leaves it in doubt.")]
+
+
+@app.command()
+def train(
+    data: Data,
+    label: Label,
+    out: Out,
+    loss: Annotated[Loss, Option(help="Cross-entropy, or a one-vs-all loss.")] = Loss.CE,
+    recipe: Annotated[RecipeName, Option(help="The network and how it is fitted.")] = RecipeName.BEST,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same bundle.")] = 0,
+    ignore: Ignore = None,
+    category: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column of categories that look like numbers. May be repeated.")
+    ] = None,
+    holdout: Annotated[
+        float | None, Option(help="The share of rows kept for calibration; 0 trains on all.", show_default="0.2")
+    ] = None,
+    calibration: Annotated[Path | None, Option(help="Labelled rows to calibrate on, instead of a holdout.")] = None,
+    calibrator: Calibrator = CalibratorName.AUTO,
+    weight: Annotated[str | None, Option(metavar="COL", help="A column of weights for the training rows.")] = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+) -> None:
+    """Train a network on a labelled table, and write a bundle."""
+    if holdout is not None and calibration is not None:
+        raise InvalidInput("give --holdout or --calibration, not both")
+    if holdout is not None and not 0 <= holdout < 1:
+        raise InvalidInput(f"expected a share from 0 to under 1, got {holdout}", "--holdout")
+    from demur.bundle.folder import check_writable
+    from demur_training import training
+    from demur_training.publishing import publish
+    from demur_training.tables.delimited import ReadOptions
+
+    check_writable(out)
+    options = training.TrainOptions(
+        label=label,
+        loss=loss,
+        recipe=recipe,
+        seed=seed,
+        ignore=ignore or (),
+        categories=category or (),
+        holdout=training.TrainOptions.holdout if holdout is None else holdout,
+        calibration=calibration,
+        weight=weight,
+    )
+    print(publish(training.train(data, options, ReadOptions(encoding, decimal)), out))
+
+
+@app.command("import")
+def import_(
+    calibration: Annotated[Path, Option(help="Labelled rows that the model was not trained on.")],
+    label: Label,
+    link: Annotated[Link, Option(metavar="LINK", help="The scores: probabilities, softmax (logits) or an OVA loss.")],
+    out: Out,
+    graph: Annotated[
+        Path | None, Argument(metavar="[MODEL.onnx]", help="Without it, callers send their own model's scores.")
+    ] = None,
+    classes: Annotated[str | None, Option(metavar="A,B", help="The classes, in the order of the scores.")] = None,
+    calibrator: Calibrator = CalibratorName.NONE,
+    ignore: Ignore = None,
+    output: Annotated[str | None, Option(help="The graph's output that holds the scores, if it has several.")] = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+) -> None:
+    """Make a bundle from an ONNX graph, or from a model's scores alone."""
+    from demur.bundle.folder import check_writable
+    from demur_training.importing.drafts import ImportOptions, import_model
+    from demur_training.publishing import publish
+    from demur_training.tables.delimited import ReadOptions
+
+    check_writable(out)
+    names = None if classes is None else [name.strip() for name in next(csv.reader([classes]))]
+    options = ImportOptions(label, link, names, ignore or (), output)
+    print(publish(import_model(graph, calibration, options, ReadOptions(encoding, decimal)), out))
+
+
+@app.command()
+def evaluate(
+    model: ModelPath,
+    data: Data,
+    label: Label,
+    policy: PolicyText = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+) -> None:
+    """Measure reject and error rates on a labelled table."""
+    from demur_training.evaluation import offline, text
+    from demur_training.tables.delimited import ReadOptions
+
+    opened, chosen = _open(model, policy)
+    result = (opened, chosen, *offline.evaluate(opened, data, label, chosen, ReadOptions(encoding, decimal)))
+    print(json.dumps(text.as_json(*result), indent=2) if as_json else text.as_text(*result))
+
+
+@app.command()
+def predict(
+    model: ModelPath,
+    data: Data,
+    policy: PolicyText = None,
+    out: Annotated[Path | None, Option(help="Write the CSV here instead of to stdout.")] = None,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add a column p_CLASS per class.")] = False,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+) -> None:
+    """Decide a table's rows as the service would, and write a CSV row for each. Nothing is queued."""
+    from demur_training.evaluation import offline
+    from demur_training.evaluation.decisions_csv import write_decisions
+    from demur_training.tables.delimited import ReadOptions
+
+    opened, chosen = _open(model, policy)
+    decisions = offline.predict(opened, data, chosen, ReadOptions(encoding, decimal))
+    classes = opened.bundle.manifest.classes
+    if out is None:
+        write_decisions(sys.stdout, decisions, classes, probabilities)
+        return
+    if out.exists() and out.samefile(data):
+        raise InvalidInput("is the input file, which would be lost", f"--out {out}")
+    try:
+        with out.open("w", encoding="utf-8", newline="") as file:
+            write_decisions(file, decisions, classes, probabilities)
+    except OSError as error:
+        raise InvalidInput(f"cannot be written: {error.strerror}", f"--out {out}") from None
+
+
+def _open(path: Path, policy: str | None) -> "tuple[Model, Policy]":
+    from demur.bundle.folder import open_model
+    from demur.rejection.policy import Policy
+
+    asked = None if policy is None else Policy.parse(policy)
+    model = open_model(path)
+    return model, asked or model.policy

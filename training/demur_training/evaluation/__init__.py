@@ -1,0 +1,1 @@
+"""Deciding a table's rows offline, and showing the result."""

@@ -1,0 +1,1 @@
+"""Other people's ONNX graphs and score files → bundles."""

@@ -1,0 +1,1 @@
+"""Losses, networks, fitting and export. The only package that imports torch."""

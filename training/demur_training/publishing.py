@@ -1,0 +1,80 @@
+"""The last step of training and importing: write the bundle, and say what it is good for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from demur.bundle.files import to_files
+from demur.bundle.folder import add_version, served_version
+from demur.bundle.manifest import Manifest
+from demur.bundle.settings import read_settings
+from demur.errors import InvalidInput, show_all
+from demur.rejection.arrays import Floats, Ints
+from demur.rejection.policy import Policy
+from demur.rejection.rates import measure
+from demur.rejection.scores import Scores, fits
+from demur.rejection.solving import Calibration, solve
+from demur_training.evaluation.text import percent
+from demur_training.messages import grid, say, warn
+from demur_training.tables.table import Table
+from demur_training.tables.values import not_probabilities
+
+_COSTS = (0.05, 0.1, 0.2, 0.3, 0.4)
+_FEW_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A bundle before it is written. The scores are those of the very graph that will be served."""
+
+    manifest: Manifest
+    onnx: bytes | None
+    calibration_table: Table
+    scores: Floats
+    labels: Ints
+
+
+def publish(draft: Draft, folder: Path) -> Path:
+    """Add the draft to a model's folder as its next version, and return that version's folder."""
+    classes = draft.manifest.classes
+    calibration = _checked_calibration(draft)
+    settings = read_settings(folder)
+    version = add_version(folder, to_files(draft.manifest, draft.onnx, calibration))
+
+    if len(calibration.labels):
+        counts = np.bincount(calibration.labels, minlength=len(classes))
+        if rare := [name for name, count in zip(classes, counts, strict=True) if count < _FEW_ROWS]:
+            warn(f"under {_FEW_ROWS} calibration rows for {show_all(rare)}: bounds on these classes will mean little")
+        say(_summary(calibration, classes))
+    else:
+        say("There are no calibration rows, so this version serves costs and refuses bounds.")
+    served = served_version(folder, settings)
+    if served == version:
+        say(f"Wrote version {version}. Serve it with: demur serve {folder.parent}")
+    else:
+        say(f"Wrote version {version}; version {served} is still served. Switch with: demur promote {folder} {version}")
+    return folder / str(version)
+
+
+def _checked_calibration(draft: Draft) -> Calibration:
+    table, link = draft.calibration_table, draft.manifest.link
+    if not (fitting := fits(link, draft.scores)).all():
+        row = int(fitting.argmin())
+        if np.isfinite(draft.scores[row]).all():
+            raise not_probabilities(table, row, draft.scores[row])
+        cause = "the model gives no finite scores for this row; fill in its missing values, or take it out"
+        raise InvalidInput(cause, f"{table.path}, line {table.lines[row]}")
+    return Calibration(Scores(link, draft.scores), draft.labels)
+
+
+def _summary(calibration: Calibration, classes: tuple[str, ...]) -> str:
+    rows = []
+    for cost in _COSTS:
+        policy = Policy(cost=cost)
+        ruling = solve(policy, classes, calibration).apply(calibration.scores)
+        rates = measure(ruling, calibration.labels, classes, policy)
+        rows.append([f"{cost:g}", percent(rates.reject_rate), percent(rates.error_rate), f"{rates.risk:.4f}"])
+    wrong = percent(float((calibration.scores.top != calibration.labels).mean()))
+    title = f"On the {len(calibration.labels):,} calibration rows, {wrong} are wrong if none is rejected."
+    return title + "\n" + grid(["cost", "rejected", "wrong among accepted", "0-1-c risk"], rows)

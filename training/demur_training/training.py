@@ -1,0 +1,94 @@
+"""A labelled table → the parts of a bundle."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from demur.bundle.bundle import graph_of
+from demur.bundle.encoder import Encoder
+from demur.bundle.manifest import GraphInput, GraphSpec, Manifest
+from demur.errors import InvalidInput, show
+from demur.rejection.arrays import Floats
+from demur_training.choices import Loss, RecipeName
+from demur_training.messages import say
+from demur_training.networks import export
+from demur_training.networks.fitting import fit
+from demur_training.networks.recipes import RECIPES
+from demur_training.publishing import Draft
+from demur_training.splitting import held_out
+from demur_training.tables.delimited import ReadOptions, read_table
+from demur_training.tables.features import learn_features, summary
+from demur_training.tables.labels import classes_in, labelled_rows, read_labels
+from demur_training.tables.numbers import read_numbers
+from demur_training.tables.table import Table
+from demur_training.tables.values import read_values
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    label: str
+    loss: Loss = Loss.CE
+    recipe: RecipeName = RecipeName.BEST
+    seed: int = 0
+    ignore: Sequence[str] = ()
+    categories: Sequence[str] = ()  # columns to take as categories, whatever they look like
+    holdout: float = 0.2
+    calibration: Path | None = None  # instead of a holdout
+    weight: str | None = None
+
+
+def train(data: Path, options: TrainOptions, reading: ReadOptions) -> Draft:
+    label = options.label
+    table = labelled_rows(read_table(data, [label], reading), label)
+    table.require(options.ignore, "--ignore")
+    table.require(options.categories, "--category")
+    classes = classes_in(table, label)
+    labels = read_labels(table, label, classes)
+    weights = _weights(table, options.weight)
+    held = held_out(labels, 0 if options.calibration else options.holdout, np.random.default_rng(options.seed))
+    if not weights[~held].any():
+        raise InvalidInput("every training row has weight 0", f"{data}, column {show(options.weight)}")
+
+    names = [name for name in table.cells if name not in (label, options.weight, *options.ignore)]
+    features = learn_features(table, names, ~held, options.categories)
+    values = read_values(table, features)
+    if options.calibration:
+        calibration = labelled_rows(read_table(options.calibration, [label], reading), label)
+        calibration_values = read_values(calibration, features)
+    else:
+        calibration, calibration_values = table.keep(held), values[held]
+    calibration_labels = read_labels(calibration, label, classes)
+    say(summary(features))
+    say(f"{(~held).sum():,} rows to train on, {len(calibration):,} to calibrate on, {len(classes)} classes")
+
+    encoder = Encoder(features)
+    recipe = RECIPES[options.recipe]
+    network = fit(
+        encoder.encode(values[~held]), labels[~held], weights[~held], len(classes), options.loss, recipe, options.seed
+    )
+    graph_input = GraphInput(name=export.INPUT, dtype="float32", features=tuple(f.name for f in features))
+    manifest = Manifest(
+        classes=classes,
+        link=options.loss.link,
+        features=tuple(features),
+        graph=GraphSpec(inputs=(graph_input,), output=export.OUTPUT),
+        origin={"loss": options.loss, "recipe": options.recipe, "seed": options.seed, "rows": int((~held).sum())},
+    )
+    onnx = export.to_onnx(network, encoder.width)
+    graph = graph_of(manifest, onnx)
+    assert graph is not None
+    export.check_agreement(network, graph, encoder, values[~held])
+    return Draft(manifest, onnx, calibration, graph.run(calibration_values), calibration_labels)
+
+
+def _weights(table: Table, column: str | None) -> Floats:
+    if column is None:
+        return np.ones(len(table))
+    table.require([column], "--weight")
+    weights = read_numbers(table, column)
+    if (unusable := ~(weights >= 0)).any():
+        row = int(unusable.argmax())
+        raise table.problem(row, column, f"expected a weight of 0 or more, got {show(table.cells[column][row])}")
+    return weights
