@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 
 from demur.errors import InvalidInput
 from demur.rejection.ba2 import exact_band
+from demur.rejection.calibration import Calibration
 from demur.rejection.links import Link
 from demur.rejection.policy import Policy
+from demur.rejection.roc import Roc
 from demur.rejection.scores import Scores
-from demur.rejection.solving import Calibration, solve
+from demur.rejection.solving import solve
 
 CLASSES = ("bad", "good")
 bounds = st.sampled_from([0.0, 1.0, 0.1, 0.25, 1 / 3, 0.5]) | st.floats(0, 1)
@@ -62,18 +64,19 @@ def test_the_search_stays_exact_on_thousands_of_distinct_scores(separation):
     with np.errstate(all="ignore"):
         auc = ((pos[-1] - p2) / (pos[-1] - p2 + p1) + n1 / (n1 + neg[-1] - n2)) / 2
 
-    ruling = exact_band(margin, truth, 0.3, 0.1).apply(Scores(Link.SOFTMAX, np.c_[0 * margin, margin]))
+    ruling = exact_band(Roc(margin, truth), (0.3, 0.1)).apply(Scores(Link.SOFTMAX, np.c_[0 * margin, margin]))
     assert float(merit(*ruling, truth, (0.3, 0.1))[0]) == pytest.approx(auc[allowed].max(), abs=1e-12)
 
 
 def test_the_bounds_hold_where_every_band_is_about_as_good_and_the_search_must_thin():
     margin, truth = np.arange(40_000.0), np.arange(40_000) % 2 == 1
-    ruling = exact_band(margin, truth, 0.2, 0.2).apply(Scores(Link.SOFTMAX, np.c_[0 * margin, margin]))
+    ruling = exact_band(Roc(margin, truth), (0.2, 0.2)).apply(Scores(Link.SOFTMAX, np.c_[0 * margin, margin]))
     assert merit(*ruling, truth, (0.2, 0.2))[0] >= Fraction(1, 2)
 
 
 def test_a_bound_that_is_a_whole_number_of_rows_may_be_used_in_full():
-    rows = [(0.1 + i / 1000, False) for i in range(29)] + [(9.0, True)] * 71  # 0.29 × 100 is 28.99… in binary
+    toss_ups = [(0.1, i % 2 == 0) for i in range(29)]  # 0.29 × 100 is 28.99… in binary
+    rows = toss_ups + [(9.0, True)] * 70 + [(-9.0, False)]
     calibration = calibration_of(rows)
     rule = solve(Policy(max_reject_rate=0.29), CLASSES, calibration)
     assert rule.apply(calibration.scores).rejected.sum() == 29

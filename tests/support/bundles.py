@@ -6,9 +6,9 @@ from onnx import TensorProto, helper, numpy_helper
 from demur.bundle.files import to_files
 from demur.bundle.folder import add_version
 from demur.bundle.manifest import CategoryFeature, GraphInput, GraphSpec, Histogram, Manifest, NumberFeature, Scaling
+from demur.rejection.calibration import Calibration
 from demur.rejection.links import Link
 from demur.rejection.scores import Scores
-from demur.rejection.solving import Calibration
 
 
 def number(name, low=-10.0, high=10.0, scaling=None, had_missing=False):

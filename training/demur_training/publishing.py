@@ -11,10 +11,11 @@ from demur.bundle.manifest import Manifest
 from demur.bundle.settings import read_settings
 from demur.errors import InvalidInput, show_all
 from demur.rejection.arrays import Floats, Ints
+from demur.rejection.calibration import Calibration
 from demur.rejection.policy import Policy
 from demur.rejection.rates import measure
 from demur.rejection.scores import Scores, fits
-from demur.rejection.solving import Calibration, solve
+from demur.rejection.solving import solve
 from demur_training.evaluation.text import percent
 from demur_training.messages import grid, say, warn
 from demur_training.tables.table import Table

@@ -15,13 +15,15 @@ from demur.bundle.novelty import Novelty
 from demur.bundle.settings import Settings
 from demur.errors import InvalidInput
 from demur.rejection.arrays import Floats
+from demur.rejection.calibration import Calibration
 from demur.rejection.policy import Policy
 from demur.rejection.rules import CertaintyRule, Rule
 from demur.rejection.scores import Scores, fits
-from demur.rejection.solving import Calibration, solve
+from demur.rejection.solving import solve
 
 _DEFAULT_COST = 0.2
 _CACHED_RULES = 256
+_CACHED_COSTS = 1 << 22  # a rule may hold a cost per pair of classes, so with very many classes fewer are kept
 
 
 def graph_of(manifest: Manifest, onnx: bytes | None) -> Graph | None:
@@ -43,6 +45,7 @@ class Bundle:
         self._novelty = Novelty(manifest.features)
         self._rules: OrderedDict[str, Rule] = OrderedDict()
         self._rules_lock = threading.Lock()
+        self._most_rules = min(_CACHED_RULES, max(_CACHED_COSTS // len(manifest.classes) ** 2, 4))
 
     def decide(
         self, instances: Sequence[object], policy: Policy | None = None, settings: Settings | None = None
@@ -61,7 +64,7 @@ class Bundle:
         failed = ~fits(self.manifest.link, raw)
         if failed.any():
             raw = np.where(failed[:, None], 1 / raw.shape[1], raw)
-        return Scored(Scores(self.manifest.link, raw), failed, novel)
+        return Scored(Scores(self.manifest.link, raw, self.calibration.scores.correction), failed, novel)
 
     def warm_up(self) -> None:
         """Run the graph once. Raises `BundleError` if it does not take and give what the manifest says."""
@@ -83,7 +86,7 @@ class Bundle:
             rule = self._solve(policy)
             with self._rules_lock:
                 self._rules[policy.text] = rule
-                if len(self._rules) > _CACHED_RULES:
+                if len(self._rules) > self._most_rules:
                     self._rules.popitem(last=False)
         return rule
 

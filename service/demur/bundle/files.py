@@ -4,7 +4,9 @@ import hashlib
 import io
 import json
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
@@ -12,8 +14,9 @@ from pydantic import ValidationError
 from demur.bundle.bundle import Bundle
 from demur.bundle.manifest import FORMAT, Manifest
 from demur.errors import BundleError, DemurError, first_problem, show
+from demur.rejection.calibration import Calibration
+from demur.rejection.correction import Correction
 from demur.rejection.scores import Scores, fits
-from demur.rejection.solving import Calibration
 
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
@@ -23,7 +26,7 @@ CALIBRATION = "calibration.npz"
 def to_files(manifest: Manifest, onnx: bytes | None, calibration: Calibration) -> dict[str, bytes]:
     """The same parts always give the same bytes."""
     arrays = io.BytesIO()
-    np.savez_compressed(arrays, scores=calibration.scores.raw, labels=calibration.labels)
+    np.savez_compressed(arrays, **_arrays(calibration))
     files = {CALIBRATION: arrays.getvalue()} | ({} if onnx is None else {GRAPH: onnx})
     manifest = manifest.model_copy(update={"sha256": {name: _sha256(content) for name, content in files.items()}})
     return files | {MANIFEST: _manifest_text(manifest).encode()}
@@ -83,14 +86,33 @@ def _parse_manifest(content: bytes) -> Manifest:
         raise BundleError(f"{MANIFEST} is not JSON: {error}") from None
 
 
+def _arrays(calibration: Calibration) -> dict[str, Any]:
+    arrays: dict[str, Any] = {"scores": calibration.scores.raw, "labels": calibration.labels}
+    if calibration.novel is not None and calibration.novel.any():
+        arrays["novel"] = calibration.novel
+    if correction := calibration.scores.correction:
+        arrays |= {name: value for name, value in vars(correction).items() if value is not None}
+    return arrays
+
+
 def _parse_calibration(content: bytes, manifest: Manifest) -> Calibration:
     try:
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
             raw, labels = arrays["scores"].astype(np.float64), arrays["labels"].astype(np.int64)
+            novel = arrays["novel"].astype(bool) if "novel" in arrays else None
+            correction = _parse_correction(arrays) if manifest.is_corrected else None
     except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
         raise BundleError(f"cannot read {CALIBRATION}: {error}") from None
     classes = len(manifest.classes)
     shapes_agree = labels.ndim == 1 and raw.shape == (len(labels), manifest.link.width(classes))
-    if not (shapes_agree and fits(manifest.link, raw).all() and ((labels >= 0) & (labels < classes)).all()):
-        raise BundleError(f"{CALIBRATION} does not fit the classes and link in {MANIFEST}")
-    return Calibration(Scores(manifest.link, raw), labels)
+    extras_agree = (novel is None or novel.shape == labels.shape) and (correction is None or correction.fits(classes))
+    if not (shapes_agree and extras_agree and fits(manifest.link, raw).all() and np.isin(labels, range(classes)).all()):
+        raise BundleError(f"{CALIBRATION} does not fit the classes, link and calibrator in {MANIFEST}")
+    shares = None if manifest.class_shares is None else np.array(manifest.class_shares)
+    return Calibration(Scores(manifest.link, raw, correction), labels, shares, novel)
+
+
+def _parse_correction(arrays: Mapping[str, Any]) -> Correction:
+    knots, heights = (arrays[name].astype(np.float64) if name in arrays else None for name in ("knots", "heights"))
+    line = arrays["intercepts"].astype(np.float64), float(arrays["slope"]), float(arrays["floor"])
+    return Correction(*line, knots, heights)

@@ -76,7 +76,10 @@ class TrainedRule(Part):
 
 
 class Calibrator(Part):
-    kind: Literal["none"] = "none"
+    """Its arrays are in calibration.npz."""
+
+    kind: Literal["none", "temperature", "sigmoid", "isotonic", "histogram", "bootstrap"] = "none"
+    rows: int = 0  # that fitted it; none of them is a calibration row
 
 
 class Manifest(Part):
@@ -84,6 +87,9 @@ class Manifest(Part):
     classes: tuple[str, ...] = Field(min_length=2)
     link: Link
     calibrator: Calibrator = Calibrator()
+    class_shares: tuple[Annotated[float, Field(gt=0, lt=1)], ...] | None = (
+        None  # in real traffic, if data was rebalanced
+    )
     trained_rule: TrainedRule | None = None
     graph: GraphSpec | None  # None: a score-only bundle, whose features are the scores
     origin: dict[str, JsonValue] = {}  # how it was made, for people to read
@@ -97,12 +103,19 @@ class Manifest(Part):
             raise ValueError("a feature or class is named twice")
         if self.link.has_probabilities == (self.trained_rule is not None):
             raise ValueError("trained_rule goes with the links that have no probabilities, and only with them")
+        if self.class_shares is not None and len(self.class_shares) != len(self.classes):
+            raise ValueError("class_shares needs one share per class")
         if self.graph is None:
             if len(names) != self.link.width(len(self.classes)):
                 raise ValueError("a bundle without a graph needs one feature per score")
         elif not {name for graph_input in self.graph.inputs for name in graph_input.features} <= set(names):
             raise ValueError("a graph input names a feature that the manifest lacks")
         return self
+
+    @property
+    def is_corrected(self) -> bool:
+        """Whether the probabilities differ from what the link alone gives."""
+        return self.calibrator.kind != "none" or self.class_shares is not None
 
     @property
     def example(self) -> dict[str, float | str | None]:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -78,10 +79,10 @@ class Settings(BaseModel):
             raise ValueError("two webhooks have the same url")
         return self
 
-    def check_request_policy(self, policy: Policy) -> None:
+    def check_request_policy(self, policy: Policy, classes: Sequence[str] | None = None) -> None:
         if not self.allow_request_policy:
             raise InvalidInput("this model takes no policy from requests (allow_request_policy is false)", "policy")
-        policy.check_cost_within(*self.cost_range)
+        policy.check_cost_within(*self.cost_range, classes)
 
 
 def read_settings(model_folder: Path) -> Settings:

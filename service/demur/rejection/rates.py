@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demur.rejection.arrays import Ints
+from demur.rejection.arrays import Floats, Ints, Mask
 from demur.rejection.policy import Policy
 from demur.rejection.rules import Ruling
 
@@ -17,29 +17,38 @@ class Rates:
     rows: int
     reject_rate: float | None
     error_rate: float | None  # of the accepted rows
-    risk: float | None  # 0-1-c: an error costs 1 and a rejection c
+    risk: float | None  # 0-1-c: the mean cost, where a rejection costs c and an error 1, or what error_costs says
     class_reject_rates: dict[str, float | None]  # of each true class
     class_error_rates: dict[str, float | None]  # of each true class: accepted with a wrong label
+    class_precisions: dict[str, float | None]  # of the rows accepted with each label: right
 
 
-def measure(ruling: Ruling, truth: Ints, classes: Sequence[str], policy: Policy) -> Rates:
-    wrong = ~ruling.rejected & (ruling.label != truth)
-    rows, rejections, errors = len(truth), int(ruling.rejected.sum()), int(wrong.sum())
-    totals = np.bincount(truth, minlength=len(classes))
+def measure(
+    ruling: Ruling, truth: Ints, classes: Sequence[str], policy: Policy, weights: Floats | None = None
+) -> Rates:
+    weight = np.ones(len(truth)) if weights is None else weights
+    rejected, accepted = ruling.rejected, ~ruling.rejected
+    wrong = accepted & (ruling.label != truth)
+    everything = np.ones(len(truth), dtype=bool)
 
-    def by_class(true_classes: Ints) -> dict[str, float | None]:
-        counts = np.bincount(true_classes, minlength=len(classes))
-        return {name: _share(int(n), int(total)) for name, n, total in zip(classes, counts, totals, strict=True)}
+    def by_class(of: Ints, part: Mask, whole: Mask) -> dict[str, float | None]:
+        parts, wholes = (np.bincount(of[rows], weight[rows], len(classes)) for rows in (part, whole))
+        return {name: _share(parts[i], wholes[i]) for i, name in enumerate(classes)}
 
+    risk = None
+    if policy.cost is not None:
+        lost = policy.cost_matrix(classes)[truth[accepted], ruling.label[accepted]] @ weight[accepted]
+        risk = _share(lost + policy.cost * weight[rejected].sum(), weight.sum())
     return Rates(
-        rows=rows,
-        reject_rate=_share(rejections, rows),
-        error_rate=_share(errors, rows - rejections),
-        risk=None if policy.cost is None else _share(errors + policy.cost * rejections, rows),
-        class_reject_rates=by_class(truth[ruling.rejected]),
-        class_error_rates=by_class(truth[wrong]),
+        rows=len(truth),
+        reject_rate=_share(weight[rejected].sum(), weight.sum()),
+        error_rate=_share(weight[wrong].sum(), weight[accepted].sum()),
+        risk=risk,
+        class_reject_rates=by_class(truth, rejected, everything),
+        class_error_rates=by_class(truth, wrong, everything),
+        class_precisions=by_class(ruling.label, accepted & ~wrong, accepted),
     )
 
 
-def _share(part: float, whole: int) -> float | None:
-    return part / whole if whole else None
+def _share(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None

@@ -6,25 +6,20 @@ from functools import cached_property
 import numpy as np
 
 from demur.rejection.arrays import Floats, Ints, Mask
+from demur.rejection.correction import TINY, Correction, log_odds, softmax, top_log_odds
 from demur.rejection.links import Link
 
 # Every number that Demur takes fits float32, so sums and differences of scores cannot overflow float64.
 LARGEST = float(np.finfo(np.float32).max)
-_TINY = float(np.finfo(np.float64).tiny)
 _BELOW_ONE_ULP = 1e-17
 _RANGE_SLACK = 1e-6  # float32 sums overshoot 0 and 1 by a little
 _SUM_SLACK = 0.05  # probabilities are often saved with two decimals
+_SOFT_ZERO = 0.01  # below it, the squared losses' η̂ bends towards 0 instead of crossing it
 
 
 def sigmoid(x: Floats) -> Floats:
     small = np.exp(-np.abs(x))
     return np.where(x >= 0, 1.0, small) / (1.0 + small)
-
-
-def softmax(g: Floats) -> Floats:
-    powers: Floats = np.exp(g - g.max(axis=1, keepdims=True))
-    powers /= powers.sum(axis=1, keepdims=True)
-    return powers
 
 
 def fits(link: Link, raw: Floats) -> Mask:
@@ -43,12 +38,13 @@ class Scores:
 
     link: Link
     raw: Floats
+    correction: Correction | None = None
 
     def __len__(self) -> int:
         return len(self.raw)
 
     def __getitem__(self, rows: slice | Ints | Mask) -> "Scores":
-        return Scores(self.link, self.raw[rows])
+        return Scores(self.link, self.raw[rows], self.correction)
 
     @property
     def _by_class(self) -> Floats:
@@ -57,12 +53,40 @@ class Scores:
     @cached_property
     def top(self) -> Ints:
         """The most probable class. Read from the raw scores, which do not saturate."""
-        top: Ints = self._by_class.argmax(axis=1)
+        if self.correction is None:
+            order = self._by_class
+        elif self.correction.knots is None:
+            order = self.logits
+        else:
+            highest = self.probabilities == self.probabilities.max(axis=1, keepdims=True)
+            order = np.where(highest, self.logits, -np.inf)
+        top: Ints = order.argmax(axis=1)
         return top
+
+    @cached_property
+    def logits(self) -> Floats:
+        """The logarithm of η̂, up to a constant per row, after the correction's line. Always finite."""
+        g, correction = self._by_class, self.correction
+        match self.link:
+            case Link.PROBABILITIES:
+                logits = np.log(g.clip(0.0, 1.0) + (correction.floor if correction else TINY))
+            case Link.OVA_LOGISTIC:
+                logits = -np.logaddexp(0.0, -g)
+            case Link.OVA_EXPONENTIAL:
+                logits = -np.logaddexp(0.0, -2.0 * g)
+            case Link.OVA_SQUARED | Link.OVA_SQUARED_HINGE:
+                eta = (1.0 + g) / 2.0
+                bent = _SOFT_ZERO**2 / (2 * _SOFT_ZERO - np.minimum(eta, _SOFT_ZERO))
+                logits = np.log(np.where(eta > _SOFT_ZERO, eta, bent))
+            case Link.SOFTMAX | Link.OVA_HINGE | Link.REJECTOR:
+                logits = g
+        return correction.line(logits) if correction else logits
 
     @cached_property
     def probabilities(self) -> Floats:
         """η̂ for each class; NaN for a link without probabilities. One-vs-all rows need not sum to 1."""
+        if self.correction:
+            return self.correction.probabilities(self.logits)
         g = self._by_class
         match self.link:
             case Link.PROBABILITIES:
@@ -79,21 +103,33 @@ class Scores:
                 return np.full_like(g, np.nan)
 
     @cached_property
+    def distribution(self) -> Floats:
+        """Probabilities that sum to 1: the top η̂ as it is, and the others scaled to share what it leaves."""
+        if self.correction or self.link is Link.SOFTMAX:
+            return self.probabilities
+        best, others = self.probabilities.max(axis=1), self._others(self.probabilities + TINY, 0.0)
+        others /= others.sum(axis=1, keepdims=True)
+        others *= 1.0 - best[:, None]
+        others[np.arange(len(others)), self.top] = best
+        return others
+
+    @cached_property
     def certainty(self) -> Floats:
         """Orders rows as their top probability does, and goes on ordering them where that has saturated at 1.
 
         It is the top class's log-odds. The squared losses' log-odds are infinite outside (−1, 1), so they get the
         tangent at 0 instead. Links without probabilities get the score that they were trained to reject on.
         """
+        if self.correction:
+            return np.asarray(log_odds(self.logits)[np.arange(len(self)), self.top])
         best: Floats = self._by_class.max(axis=1)
         match self.link:
             case Link.PROBABILITIES:
-                rest = np.where(best < 1.0, 1.0 - best, self._others(0.0).sum(axis=1).clip(_TINY, _BELOW_ONE_ULP))
-                return np.asarray(np.log(best.clip(_TINY, 1.0)) - np.log(rest))
+                crumbs = self._others(self.raw, 0.0).sum(axis=1).clip(TINY, _BELOW_ONE_ULP)
+                rest = np.where(best < 1.0, 1.0 - best, crumbs)
+                return np.asarray(np.log(best.clip(TINY, 1.0)) - np.log(rest))
             case Link.SOFTMAX:
-                others = self._others(-np.inf)
-                second = others.max(axis=1)
-                return np.asarray(best - second - np.log(np.exp(others - second[:, None]).sum(axis=1)))
+                return top_log_odds(self.raw)
             case Link.OVA_LOGISTIC | Link.OVA_HINGE:
                 return best
             case Link.OVA_EXPONENTIAL | Link.OVA_SQUARED | Link.OVA_SQUARED_HINGE:
@@ -104,11 +140,13 @@ class Scores:
     @cached_property
     def margin(self) -> Floats:
         """For two classes: the log-odds of the second against the first, the score that an ROC curve is drawn on."""
-        g = np.log(self.raw.clip(_TINY, 1.0)) if self.link is Link.PROBABILITIES else self.raw
+        if self.correction:
+            return self.logits[:, 1] - self.logits[:, 0]
+        g = np.log(self.raw.clip(TINY, 1.0)) if self.link is Link.PROBABILITIES else self.raw
         difference = g[:, 1] - g[:, 0]
         return difference / 2.0 if self.link is Link.OVA_LOGISTIC else difference
 
-    def _others(self, instead_of_top: float) -> Floats:
-        others = self.raw.copy()
+    def _others(self, by_class: Floats, instead_of_top: float) -> Floats:
+        others = by_class.copy()
         others[np.arange(len(others)), self.top] = instead_of_top
         return others

@@ -1,55 +1,50 @@
 """Policy → rule."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-import numpy as np
-
-from demur.errors import InvalidInput, show, show_all
-from demur.rejection.arrays import Ints
-from demur.rejection.ba2 import exact_band
+from demur.errors import InvalidInput, show_all
 from demur.rejection.budget import budget_rule
+from demur.rejection.calibration import Calibration
+from demur.rejection.class_bounds import error_rates_rule, reject_rates_rule
+from demur.rejection.costs import cheapest_action, roc_band
+from demur.rejection.error_rate import error_rate_rule
 from demur.rejection.policy import Policy
+from demur.rejection.roc import Roc
 from demur.rejection.rules import ChowRule, Rule
-from demur.rejection.scores import Scores
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """Labelled rows that the model was not fitted on. `labels` index the model's classes."""
-
-    scores: Scores
-    labels: Ints
-
-
-def solve(policy: Policy, classes: Sequence[str], calibration: Calibration) -> Rule:
+def solve(policy: Policy, classes: Sequence[str], rows: Calibration) -> Rule:
     """The rule that a policy comes to. Raises `InvalidInput` when these rows cannot serve it."""
+    if policy.cost is not None and policy.method is None:
+        if policy.error_costs is None:
+            return ChowRule.for_cost(policy.cost)
+        return cheapest_action(policy.cost_matrix(classes), policy.cost)
+
+    _check_rows(policy, classes, rows)
+    risk = None if policy.guarantee is None else 1 - policy.guarantee
     if policy.cost is not None:
-        return ChowRule.for_cost(policy.cost)
-    scores, labels = calibration.scores, calibration.labels
-    if not len(labels):
+        roc = Roc(rows.scores.margin, rows.labels == 1)
+        return roc_band(roc, policy.cost_matrix(classes), policy.cost, rows.class_weights)
+    if policy.max_reject_rate is not None:
+        return budget_rule(rows, policy.cost_matrix(classes), policy.max_reject_rate, risk)
+    if policy.max_error_rate is not None:
+        return error_rate_rule(rows, policy.max_error_rate, risk)
+    if policy.max_class_error_rates is not None:
+        return error_rates_rule(rows, classes, policy.class_bounds(classes), risk)
+    return reject_rates_rule(rows, policy.class_bounds(classes), risk, walk=policy.method == "hull_walk")
+
+
+def _check_rows(policy: Policy, classes: Sequence[str], rows: Calibration) -> None:
+    if policy.method is not None and len(classes) != 2:
+        cause = f'"{policy.method}" needs a model with two classes, and this one has {len(classes)}; leave method out'
+        raise InvalidInput(cause, "policy.method")
+    if not len(rows):
         raise InvalidInput(
-            "a bound needs calibration rows, and this model has none (it was trained with --holdout 0); "
-            "use a cost, or train with --holdout or --calibration",
+            "this policy needs calibration rows, and this model has none (it was trained with --holdout 0); "
+            "use a plain cost, or train with --holdout or --calibration",
             "policy",
         )
-    if policy.max_reject_rate is not None:
-        return budget_rule(scores.certainty, scores.top != labels, policy.max_reject_rate)
-
-    assert policy.max_class_reject_rates is not None
-    field = "policy.max_class_reject_rates"
-    bounds = _per_class(policy.max_class_reject_rates, classes, field)
-    if len(classes) != 2:
-        raise InvalidInput(f"needs a model with two classes; this one has {len(classes)}", field)
-    for name, rows in zip(classes, np.bincount(labels, minlength=len(classes)), strict=True):
-        if not rows:
-            raise InvalidInput(f"the calibration rows hold no {show(name)}, so its rate cannot be bounded", field)
-    return exact_band(scores.margin, labels == 1, *bounds)
-
-
-def _per_class(bounds: Mapping[str, float], classes: Sequence[str], field: str) -> list[float]:
-    if unknown := [name for name in bounds if name != "*" and name not in classes]:
-        raise InvalidInput(f"unknown class {show(unknown[0])}; the classes are {show_all(classes)}", field)
-    if "*" not in bounds and (unnamed := [name for name in classes if name not in bounds]):
-        raise InvalidInput(f'no bound for {show_all(unnamed)}; name every class, or use "*" for the rest', field)
-    return [bounds[name if name in bounds else "*"] for name in classes]
+    needs_every_class = policy.kind not in ("max_reject_rate", "max_error_rate") or rows.shares is not None
+    if needs_every_class and (absent := [name for name, n in zip(classes, rows.counts, strict=True) if not n]):
+        cause = f"the calibration rows hold no {show_all(absent)}, and this policy needs rows of every class"
+        raise InvalidInput(cause, f"policy.{policy.kind}")

@@ -1,0 +1,67 @@
+"""What a policy would do, from a bundle's calibration rows."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from demur.bundle.decisions import Scored, decide
+from demur.bundle.folder import Model
+from demur.rejection.advice import warnings_for
+from demur.rejection.policy import Policy
+from demur.rejection.rates import measure
+from demur.rejection.rules import Ruling
+
+
+class Expected(BaseModel):
+    """Rates on the calibration rows, weighted to the class shares if the bundle has them. Null where unknown."""
+
+    rows: int = Field(description="How many calibration rows these figures rest on.")
+    reject_rate: float | None = Field(description="The share rejected, for any reason.")
+    error_rate: float | None = Field(description="The share of accepted labels that are wrong.")
+    risk: float | None = Field(description="The mean cost per instance; null without a cost.")
+    class_reject_rates: dict[str, float | None] = Field(description="The share of each true class that is rejected.")
+    class_error_rates: dict[str, float | None] = Field(description="The share of each true class wrongly accepted.")
+    class_precisions: dict[str, float | None] = Field(description="The share of each accepted label that is right.")
+    review_rate: float | None = Field(description="The share that reaches a person: rejections and audits.")
+
+
+class Preview(BaseModel):
+    model: str
+    version: int
+    policy: dict[str, Any]
+    rule: dict[str, Any] = Field(description="The thresholds that the policy comes to.")
+    warnings: list[str]
+    expected: Expected
+
+
+def preview(model: Model, policy: Policy) -> Preview:
+    """Reads every calibration row, so keep it off an event loop. Raises `InvalidInput` as `Bundle.rule` does."""
+    bundle, settings = model.bundle, model.settings
+    rule, rows, classes = bundle.rule(policy), bundle.calibration, bundle.manifest.classes
+    none = np.zeros(len(rows), dtype=bool)
+    decisions = decide(Scored(rows.scores, none, none if rows.novel is None else rows.novel), rule, settings)
+    rates = measure(Ruling(decisions.rejected, decisions.suggestion), rows.labels, classes, policy, rows.weights)
+    rejected = 1.0 if settings.review_everything else rates.reject_rate
+    review_rate = None if rejected is None else rejected + (1 - rejected) * settings.audit_rate
+    return Preview(
+        model=model.name,
+        version=model.version,
+        policy=policy.as_dict(),
+        rule=rule.describe(),
+        warnings=warnings_of(model, policy),
+        expected=Expected(**asdict(rates), review_rate=review_rate),
+    )
+
+
+def warnings_of(model: Model, policy: Policy) -> list[str]:
+    bundle = model.bundle
+    warnings = warnings_for(policy, bundle.rule(policy), bundle.manifest.classes, bundle.calibration)
+    if model.settings.review_everything:
+        warnings.insert(
+            0, "review_everything is on in serving.toml, so every instance is rejected whatever the policy."
+        )
+    if not len(bundle.calibration):
+        warnings.append("This version has no calibration rows, so nothing is known of the rates to expect.")
+    return warnings

@@ -1,0 +1,84 @@
+"""What a user should know about a rule before relying on it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from demur.errors import show_all
+from demur.rejection.binomial import rows_needed
+from demur.rejection.calibration import Calibration
+from demur.rejection.costs import dearest_answer
+from demur.rejection.cuts import TIE
+from demur.rejection.links import Link
+from demur.rejection.policy import Policy
+from demur.rejection.refusals import rows_it_takes
+from demur.rejection.rules import BandRule, ChowRule, Rule, Ruling
+
+FEW_ROWS = 10
+
+
+def warnings_for(policy: Policy, rule: Rule, classes: Sequence[str], rows: Calibration) -> list[str]:
+    found = list(_of_a_cost(policy, rule, classes, rows))
+    if len(rows):
+        ruling = rule.apply(rows.scores)
+        if not found:
+            found += _of_all_or_nothing(policy, ruling, classes, rows)
+        found += _of_the_labels(policy, rule, ruling, classes, rows)
+    if policy.cost is None and policy.guarantee is None:
+        found.append(
+            "This bound holds on the calibration rows; on new data it may be broken about as often as not. "
+            'Add "guarantee": 0.95 to make it hold there.'
+        )
+    return found
+
+
+def _of_a_cost(policy: Policy, rule: Rule, classes: Sequence[str], rows: Calibration) -> Iterator[str]:
+    scores = rows.scores
+    sums_to_one = scores.correction is not None or scores.link in (Link.SOFTMAX, Link.PROBABILITIES)
+    if policy.cost is None or not scores.link.has_probabilities or (isinstance(rule, ChowRule) and not sums_to_one):
+        return
+    if policy.cost > (dearest := dearest_answer(policy.cost_matrix(classes))) * (1 + 1000 * TIE):
+        yield (
+            f"This policy can never reject: some label is always expected to cost at most {dearest:.4g}, "
+            f"and a review costs {policy.cost:g}."
+        )
+
+
+def _of_all_or_nothing(policy: Policy, ruling: Ruling, classes: Sequence[str], rows: Calibration) -> Iterator[str]:
+    if ruling.rejected.all():
+        why = "" if policy.cost is not None else "No threshold reaches this bound. "
+        yield f"{why}The rule rejects everything in the calibration rows."
+    elif not ruling.rejected.any():
+        yield "The rule rejects none of the calibration rows."
+        if policy.guarantee is None or policy.kind not in ("max_reject_rate", "max_class_reject_rates"):
+            return
+        limits = [(policy.max_reject_rate, len(rows), "rows")] if policy.max_reject_rate is not None else []
+        if not limits:
+            names = (f"rows of {show_all([name])}" for name in classes)
+            limits = list(zip(policy.class_bounds(classes), rows.counts.tolist(), names, strict=True))
+        for bound, count, of in limits:
+            if bound and count < (needed := rows_needed(bound, 1 - policy.guarantee)):
+                yield f"{count:,} {of} certify only a rule that never rejects. {rows_it_takes(bound, needed, of)}"
+                return
+
+
+def _of_the_labels(policy: Policy, rule: Rule, ruling: Ruling, classes: Sequence[str], rows: Calibration) -> list[str]:
+    found, accepted, weights = [], ~ruling.rejected, rows.weights
+    if isinstance(rule, BandRule) and accepted.any():
+        with_rule = np.average((ruling.label != rows.labels)[accepted], weights=weights[accepted])
+        without = np.average(rows.wrong, weights=weights)
+        if with_rule > without * (1 + TIE):
+            found.append(
+                f"The error rate is {with_rule:.2%} with this rule, and {without:.2%} with the most probable class and "
+                "no rejection: the rule also accepts the less probable label, to spare one class at the other's cost."
+            )
+    given = np.bincount(ruling.label[accepted], minlength=len(classes))
+    if accepted.any() and (
+        never := [name for name, n, k in zip(classes, given, rows.counts, strict=True) if k and not n]
+    ):
+        found.append(f"No calibration row is accepted as {show_all(never)}.")
+    if policy.kind.startswith("max_class") and (
+        rare := [name for name, count in zip(classes, rows.counts, strict=True) if count < FEW_ROWS]
+    ):
+        found.append(f"There are under {FEW_ROWS} calibration rows of {show_all(rare)}, so their rates mean little.")
+    return found

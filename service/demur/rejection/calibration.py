@@ -1,0 +1,69 @@
+"""The labelled rows that policies are solved on."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from demur.errors import InvalidInput, show, show_all
+from demur.rejection.arrays import Floats, Ints, Mask
+from demur.rejection.policy import unknown_class
+from demur.rejection.scores import Scores
+
+_SUM_SLACK = 0.011  # thirds written as 0.33
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Labelled rows that fitted nothing. `labels` index the model's classes."""
+
+    scores: Scores
+    labels: Ints
+    shares: Floats | None = None  # of each class in real traffic, if these rows were rebalanced
+    novel: Mask | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: Ints | Mask) -> "Calibration":
+        novel = None if self.novel is None else self.novel[rows]
+        return Calibration(self.scores[rows], self.labels[rows], self.shares, novel)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The rows of each class."""
+        return np.bincount(self.labels, minlength=self.scores.raw.shape[1] - self.scores.link.width(0))
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        """How many instances of real traffic a row of each class stands for; 1 on average."""
+        if self.shares is None:
+            return np.ones(len(self.counts))
+        return np.asarray(self.shares * len(self) / np.maximum(self.counts, 1))
+
+    @property
+    def weights(self) -> Floats:
+        return self.class_weights[self.labels]
+
+    @property
+    def wrong(self) -> Mask:
+        """Where the most probable class is not the true one."""
+        return np.asarray(self.scores.top != self.labels)
+
+
+def shares_in_order(shares: Mapping[str, float], classes: Sequence[str], field: str) -> Floats:
+    """Class shares as a user gave them, checked. One class may be left out, and gets the rest."""
+    for name, share in shares.items():
+        if name not in classes:
+            raise unknown_class(name, classes, field)
+        if not 0 < share < 1:
+            raise InvalidInput(f"expected a share above 0 and below 1 for {show(name)}, got {show(share)}", field)
+    unnamed, rest = [name for name in classes if name not in shares], 1 - math.fsum(shares.values())
+    if len(unnamed) > 1 or (unnamed and rest <= 0):
+        raise InvalidInput(f"no share for {show_all(unnamed)}", field)
+    if not unnamed and abs(rest) > _SUM_SLACK:
+        raise InvalidInput(f"the shares sum to {1 - rest:g}; they must sum to 1", field)
+    ordered = np.array([shares.get(name, rest) for name in classes])
+    return np.asarray(ordered / ordered.sum())

@@ -1,0 +1,75 @@
+"""A guarantee tests a family of nested rules that its own rows had no say in. Other rows choose that family."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from demur.rejection.arrays import Floats, Ints
+from demur.rejection.calibration import Calibration
+from demur.rejection.cuts import Cuts, allowed_rows
+from demur.rejection.scores import sigmoid
+
+_FEWEST_ROWS = 100  # of each class; with fewer, every row is needed for the test
+_CENTRE_SHARE = 0.15
+_THRESHOLDS_SHARE = 0.3
+_MOST_CENTRE_ROWS = 1000  # of each class
+_CENTRES = 48
+
+
+def band_centre(rows: Calibration, bounds: Sequence[float]) -> tuple[float, Calibration]:
+    """Two classes: the margin around which to widen a reject band, and the rows that are left to test it."""
+    if rows.counts.min() < _FEWEST_ROWS:
+        # Where calibrated scores are as common in one class as in the other.
+        prior = rows.counts * rows.class_weights
+        return math.log(prior[1] / prior[0]), rows
+    design, rest = _split(rows, np.minimum(rows.counts * _CENTRE_SHARE, _MOST_CENTRE_ROWS))
+    margin = design.scores.margin
+    positive = _smoothed(margin, design.labels)
+    masses = np.array([1 - positive, positive])
+    masses /= masses.sum(axis=1, keepdims=True)
+    order = margin.argsort()
+    balanced = masses.mean(axis=0)[order].cumsum()
+    centres = np.unique(margin[order][balanced.searchsorted((np.arange(_CENTRES) + 0.5) / _CENTRES)])
+
+    def auc(centre: float) -> float:
+        nearest = np.abs(margin - centre).argsort()
+        within = (masses[:, nearest].cumsum(axis=1) <= np.minimum(bounds, 0.9)[:, None]).all(axis=0)
+        accepted = nearest[~within]
+        right = np.array([margin[accepted] <= centre, margin[accepted] > centre])
+        return float(((masses[:, accepted] * right).sum(axis=1) / masses[:, accepted].sum(axis=1)).mean())
+
+    return max(centres.tolist(), key=auc), rest
+
+
+def class_offsets(
+    rows: Calibration, bounds: list[float], search: Callable[[Calibration, Ints], Floats], fewest: float = 0
+) -> tuple[Floats, Calibration]:
+    """More classes: thresholds per predicted class to move up and down together, and the rows left to test them.
+
+    No rows are set aside if that would leave a class with fewer than `fewest`.
+    """
+    if rows.counts.min() < max(_FEWEST_ROWS, fewest / (1 - _THRESHOLDS_SHARE)):
+        return np.zeros(len(bounds)), rows
+    design, rest = _split(rows, rows.counts.astype(float) * _THRESHOLDS_SHARE)
+    certainty = design.scores.certainty
+    return search(design, allowed_rows(bounds, design.counts)).clip(certainty.min(), certainty.max()), rest
+
+
+def _split(rows: Calibration, sizes: Floats) -> tuple[Calibration, Calibration]:
+    """So many rows of each class, drawn without a look at their scores, and the others."""
+    rng, chosen = np.random.default_rng(0), np.zeros(len(rows), dtype=bool)
+    for label, size in enumerate(sizes):
+        chosen[rng.choice(np.flatnonzero(rows.labels == label), int(size), replace=False)] = True
+    return rows[chosen], rows[~chosen]
+
+
+def _smoothed(margin: Floats, labels: Ints) -> Floats:
+    """Each row's chance of being positive, by a logistic fit on ranks: on few rows, far steadier than its label."""
+    cuts = Cuts(margin)
+    ranks = ((cuts.rows[:-1] + cuts.rows[1:]) / (2 * len(margin)))[cuts.values.searchsorted(margin)]
+    x, weights = np.column_stack([np.ones(len(margin)), np.log(ranks / (1 - ranks))]), np.zeros(2)
+    for _ in range(12):  # Newton's method, with a light penalty for classes that do not overlap
+        p = sigmoid(x @ weights)
+        weights += np.linalg.solve((x.T * p * (1 - p)) @ x + 0.1 * np.eye(2), x.T @ (labels - p) - 0.1 * weights)
+    return sigmoid(x @ weights).clip(1e-9, 1 - 1e-9)
