@@ -43,11 +43,9 @@ def _reject_thresholds(rows: Calibration, bounds: list[float], risk: float | Non
     limits = (rows, allowed), (rest, _certified(rest, bounds, risk))
     shifts = (highest_threshold(r.scores.certainty - offsets[r.scores.top], r.labels, most) for r, most in limits)
     ceilings = offsets + min(shifts) - _slack(rows)
-    # Above its most certain error, a class's threshold would reject only right answers.
-    needed = np.full(len(bounds), -np.inf)
     caught = rows.wrong & (rows.scores.certainty <= ceilings[rows.scores.top])
-    np.maximum.at(needed, rows.scores.top[caught], rows.scores.certainty[caught])
-    return PerClassRule(np.where(np.isinf(needed), needed, ceilings))
+    # A threshold that catches no error would only reject right answers.
+    return PerClassRule(np.where(np.bincount(rows.scores.top[caught], minlength=len(bounds)), ceilings, -np.inf))
 
 
 def error_rates_rule(rows: Calibration, classes: Sequence[str], bounds: list[float], risk: float | None) -> Rule:
