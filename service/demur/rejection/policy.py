@@ -123,5 +123,5 @@ class Policy(BaseModel):
             raise InvalidInput(cause, "policy.cost")
 
 
-def unknown_class(name: str, classes: Sequence[str], field: str) -> InvalidInput:
+def unknown_class(name: object, classes: Sequence[object], field: str) -> InvalidInput:
     return InvalidInput(f"unknown class {show(name)}; the classes are {show_all(classes)}", field)
