@@ -27,3 +27,8 @@ class RecipeName(StrEnum):
 class CalibratorName(StrEnum):
     AUTO = "auto"
     NONE = "none"
+    TEMPERATURE = "temperature"
+    SIGMOID = "sigmoid"
+    ISOTONIC = "isotonic"
+    HISTOGRAM = "histogram"
+    BOOTSTRAP = "bootstrap"

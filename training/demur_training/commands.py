@@ -6,19 +6,22 @@ Heavy modules are imported inside each command, so that `--help` is quick and a 
 import csv
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 
 import typer
 from typer import Argument, Option
 
-from demur.errors import InvalidInput
+from demur.errors import InvalidInput, show
 from demur.rejection.links import Link
 from demur_training.choices import CalibratorName, Loss, RecipeName
 
 if TYPE_CHECKING:
     from demur.bundle.folder import Model
     from demur.rejection.policy import Policy
+    from demur_training.calibrating.choosing import CorrectionOptions
 
 app = typer.Typer()
 
@@ -31,6 +34,9 @@ PolicyText = Annotated[
     str | None, Option(metavar="JSON", help="""For example '{"cost": 0.1}'. Default: the model's own.""")
 ]
 Calibrator = Annotated[CalibratorName, Option(help="How to correct the probabilities.")]
+ClassShares = Annotated[
+    str | None, Option(metavar="A=0.02,B=0.98", help="Each class's share of real traffic, if the data was rebalanced.")
+]
 Encoding = Annotated[str | None, Option(help="The file's encoding, if it is not Unicode or Windows-1252.")]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if the file leaves it in doubt.")]
 
@@ -52,6 +58,7 @@ def train(
     ] = None,
     calibration: Annotated[Path | None, Option(help="Labelled rows to calibrate on, instead of a holdout.")] = None,
     calibrator: Calibrator = CalibratorName.AUTO,
+    class_shares: ClassShares = None,
     weight: Annotated[str | None, Option(metavar="COL", help="A column of weights for the training rows.")] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
@@ -77,6 +84,7 @@ def train(
         holdout=training.TrainOptions.holdout if holdout is None else holdout,
         calibration=calibration,
         weight=weight,
+        correction=_correction(calibrator, class_shares),
     )
     print(publish(training.train(data, options, ReadOptions(encoding, decimal)), out))
 
@@ -92,6 +100,7 @@ def import_(
     ] = None,
     classes: Annotated[str | None, Option(metavar="A,B", help="The classes, in the order of the scores.")] = None,
     calibrator: Calibrator = CalibratorName.NONE,
+    class_shares: ClassShares = None,
     ignore: Ignore = None,
     output: Annotated[str | None, Option(help="The graph's output that holds the scores, if it has several.")] = None,
     encoding: Encoding = None,
@@ -104,8 +113,8 @@ def import_(
     from demur_training.tables.delimited import ReadOptions
 
     check_writable(out)
-    names = None if classes is None else [name.strip() for name in next(csv.reader([classes]))]
-    options = ImportOptions(label, link, names, ignore or (), output)
+    names = None if classes is None else _items(classes)
+    options = ImportOptions(label, link, names, ignore or (), output, _correction(calibrator, class_shares))
     print(publish(import_model(graph, calibration, options, ReadOptions(encoding, decimal)), out))
 
 
@@ -116,6 +125,9 @@ def evaluate(
     label: Label,
     policy: PolicyText = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also write a page with plots, and other policies to compare.")
+    ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
 ) -> None:
@@ -124,8 +136,14 @@ def evaluate(
     from demur_training.tables.delimited import ReadOptions
 
     opened, chosen = _open(model, policy)
-    result = (opened, chosen, *offline.evaluate(opened, data, label, chosen, ReadOptions(encoding, decimal)))
-    print(json.dumps(text.as_json(*result), indent=2) if as_json else text.as_text(*result))
+    evaluation = offline.evaluate(opened, data, label, chosen, ReadOptions(encoding, decimal))
+    if report is not None:
+        from demur_training.evaluation.report import render
+
+        page = render(evaluation, data.name)
+        with _writing(report, "--report", data) as file:
+            file.write(page)
+    print(json.dumps(text.as_json(evaluation), indent=2) if as_json else text.as_text(evaluation))
 
 
 @app.command()
@@ -149,19 +167,52 @@ def predict(
     if out is None:
         write_decisions(sys.stdout, decisions, classes, probabilities)
         return
-    if out.exists() and out.samefile(data):
-        raise InvalidInput("is the input file, which would be lost", f"--out {out}")
+    with _writing(out, "--out", data) as file:
+        write_decisions(file, decisions, classes, probabilities)
+
+
+@contextmanager
+def _writing(path: Path, option: str, data: Path) -> Iterator[TextIO]:
     try:
-        with out.open("w", encoding="utf-8", newline="") as file:
-            write_decisions(file, decisions, classes, probabilities)
+        if path.exists() and path.samefile(data):
+            raise InvalidInput("is the input file, which would be lost", f"{option} {path}")
+        with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            yield file
     except OSError as error:
-        raise InvalidInput(f"cannot be written: {error.strerror}", f"--out {out}") from None
+        raise InvalidInput(f"cannot be written: {error.strerror}", f"{option} {path}") from None
+
+
+def _items(text: str) -> list[str]:
+    """A list with commas; an item that holds one is quoted, as in a CSV file."""
+    return [item.strip() for row in csv.reader(text.splitlines()) for item in row]
+
+
+def _correction(calibrator: CalibratorName, class_shares: str | None) -> "CorrectionOptions":
+    from demur_training.calibrating.choosing import CorrectionOptions
+
+    if class_shares is None:
+        return CorrectionOptions(calibrator)
+    shares: dict[str, float] = {}
+    for item in _items(class_shares):
+        name, _, share = (part.strip() for part in item.rpartition("="))  # a class may be called "<=50K"
+        if name in shares:
+            raise InvalidInput(f"{show(name)} is named twice", "--class-shares")
+        with suppress(ValueError):
+            shares[name] = float(share)
+        if not name or name not in shares:
+            raise InvalidInput(f"expected CLASS=SHARE, as in fraud=0.02; got {show(item)}", "--class-shares")
+    return CorrectionOptions(calibrator, shares)
 
 
 def _open(path: Path, policy: str | None) -> "tuple[Model, Policy]":
     from demur.bundle.folder import open_model
+    from demur.bundle.preview import warnings_of
     from demur.rejection.policy import Policy
+    from demur_training.messages import warn
 
     asked = None if policy is None else Policy.parse(policy)
     model = open_model(path)
-    return model, asked or model.policy
+    chosen = asked or model.policy
+    for warning in warnings_of(model, chosen):
+        warn(warning)
+    return model, chosen

@@ -10,8 +10,10 @@ from demur.bundle.folder import add_version, served_version
 from demur.bundle.manifest import Manifest
 from demur.bundle.settings import read_settings
 from demur.errors import InvalidInput, show_all
-from demur.rejection.arrays import Floats, Ints
+from demur.rejection.advice import FEW_ROWS
+from demur.rejection.arrays import Floats, Ints, Mask
 from demur.rejection.calibration import Calibration
+from demur.rejection.correction import Correction
 from demur.rejection.policy import Policy
 from demur.rejection.rates import measure
 from demur.rejection.scores import Scores, fits
@@ -22,7 +24,6 @@ from demur_training.tables.table import Table
 from demur_training.tables.values import not_probabilities
 
 _COSTS = (0.05, 0.1, 0.2, 0.3, 0.4)
-_FEW_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -34,19 +35,20 @@ class Draft:
     calibration_table: Table
     scores: Floats
     labels: Ints
+    correction: Correction | None = None
+    novel: Mask | None = None
 
 
 def publish(draft: Draft, folder: Path) -> Path:
     """Add the draft to a model's folder as its next version, and return that version's folder."""
     classes = draft.manifest.classes
-    calibration = _checked_calibration(draft)
+    calibration = checked_calibration(draft)
     settings = read_settings(folder)
     version = add_version(folder, to_files(draft.manifest, draft.onnx, calibration))
 
     if len(calibration.labels):
-        counts = np.bincount(calibration.labels, minlength=len(classes))
-        if rare := [name for name, count in zip(classes, counts, strict=True) if count < _FEW_ROWS]:
-            warn(f"under {_FEW_ROWS} calibration rows for {show_all(rare)}: bounds on these classes will mean little")
+        if rare := [name for name, count in zip(classes, calibration.counts, strict=True) if count < FEW_ROWS]:
+            warn(f"under {FEW_ROWS} calibration rows for {show_all(rare)}: bounds on these classes will mean little")
         say(_summary(calibration, classes))
     else:
         say("There are no calibration rows, so this version serves costs and refuses bounds.")
@@ -58,7 +60,8 @@ def publish(draft: Draft, folder: Path) -> Path:
     return folder / str(version)
 
 
-def _checked_calibration(draft: Draft) -> Calibration:
+def checked_calibration(draft: Draft) -> Calibration:
+    """Raises `InvalidInput`, with the line, for scores that do not fit their link."""
     table, link = draft.calibration_table, draft.manifest.link
     if not (fitting := fits(link, draft.scores)).all():
         row = int(fitting.argmin())
@@ -66,7 +69,8 @@ def _checked_calibration(draft: Draft) -> Calibration:
             raise not_probabilities(table, row, draft.scores[row])
         cause = "the model gives no finite scores for this row; fill in its missing values, or take it out"
         raise InvalidInput(cause, f"{table.path}, line {table.lines[row]}")
-    return Calibration(Scores(link, draft.scores), draft.labels)
+    shares = None if draft.manifest.class_shares is None else np.array(draft.manifest.class_shares)
+    return Calibration(Scores(link, draft.scores, draft.correction), draft.labels, shares, draft.novel)
 
 
 def _summary(calibration: Calibration, classes: tuple[str, ...]) -> str:
@@ -74,8 +78,9 @@ def _summary(calibration: Calibration, classes: tuple[str, ...]) -> str:
     for cost in _COSTS:
         policy = Policy(cost=cost)
         ruling = solve(policy, classes, calibration).apply(calibration.scores)
-        rates = measure(ruling, calibration.labels, classes, policy)
+        rates = measure(ruling, calibration.labels, classes, policy, calibration.weights)
         rows.append([f"{cost:g}", percent(rates.reject_rate), percent(rates.error_rate), f"{rates.risk:.4f}"])
-    wrong = percent(float((calibration.scores.top != calibration.labels).mean()))
-    title = f"On the {len(calibration.labels):,} calibration rows, {wrong} are wrong if none is rejected."
+    wrong = percent(float(np.average(calibration.wrong, weights=calibration.weights)))
+    weighted = "" if calibration.shares is None else ", weighted to the class shares"
+    title = f"On the {len(calibration):,} calibration rows{weighted}, {wrong} are wrong if none is rejected."
     return title + "\n" + grid(["cost", "rejected", "wrong among accepted", "0-1-c risk"], rows)

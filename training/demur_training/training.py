@@ -1,7 +1,7 @@
 """A labelled table → the parts of a bundle."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +9,19 @@ import numpy as np
 from demur.bundle.bundle import graph_of
 from demur.bundle.encoder import Encoder
 from demur.bundle.manifest import GraphInput, GraphSpec, Manifest
+from demur.bundle.novelty import Novelty
 from demur.errors import InvalidInput, show
 from demur.rejection.arrays import Floats
+from demur.rejection.scores import Scores
+from demur_training.calibrating.calibrators import Sample
+from demur_training.calibrating.choosing import CorrectionOptions, correct
 from demur_training.choices import Loss, RecipeName
 from demur_training.messages import say
 from demur_training.networks import export
 from demur_training.networks.fitting import fit
 from demur_training.networks.recipes import RECIPES
 from demur_training.publishing import Draft
-from demur_training.splitting import held_out
+from demur_training.splitting import held_out, validation_rows
 from demur_training.tables.delimited import ReadOptions, read_table
 from demur_training.tables.features import learn_features, summary
 from demur_training.tables.labels import classes_in, labelled_rows, read_labels
@@ -37,6 +41,7 @@ class TrainOptions:
     holdout: float = 0.2
     calibration: Path | None = None  # instead of a holdout
     weight: str | None = None
+    correction: CorrectionOptions = field(default_factory=CorrectionOptions)
 
 
 def train(data: Path, options: TrainOptions, reading: ReadOptions) -> Draft:
@@ -60,6 +65,7 @@ def train(data: Path, options: TrainOptions, reading: ReadOptions) -> Draft:
     else:
         calibration, calibration_values = table.keep(held), values[held]
     calibration_labels = read_labels(calibration, label, classes)
+    shares = options.correction.shares(classes, calibration_labels)
     say(summary(features))
     say(f"{(~held).sum():,} rows to train on, {len(calibration):,} to calibrate on, {len(classes)} classes")
 
@@ -80,7 +86,13 @@ def train(data: Path, options: TrainOptions, reading: ReadOptions) -> Draft:
     graph = graph_of(manifest, onnx)
     assert graph is not None
     export.check_agreement(network, graph, encoder, values[~held])
-    return Draft(manifest, onnx, calibration, graph.run(calibration_values), calibration_labels)
+
+    validating = np.flatnonzero(~held)[validation_rows(labels[~held], options.seed)]
+    sample = Sample(Scores(manifest.link, graph.run(values[validating])), labels[validating], weights[validating])
+    mix = np.bincount(labels[~held], weights[~held], len(classes)).astype(float)
+    manifest, correction = correct(manifest, options.correction.calibrator, sample, mix, shares)
+    novel = Novelty(features).of(calibration_values)
+    return Draft(manifest, onnx, calibration, graph.run(calibration_values), calibration_labels, correction, novel)
 
 
 def _weights(table: Table, column: str | None) -> Floats:

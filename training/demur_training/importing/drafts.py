@@ -1,7 +1,7 @@
 """A graph or a file of scores, with labelled rows → the parts of a bundle."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +11,22 @@ from demur.bundle.manifest import GraphInput, GraphSpec, Manifest, NumberFeature
 from demur.errors import BundleError, InvalidInput, show, show_all
 from demur.rejection.arrays import Floats
 from demur.rejection.links import Link
+from demur_training.calibrating.calibrators import Sample
+from demur_training.calibrating.choosing import FEWEST_ROWS_TO_CHOOSE, CorrectionOptions, correct
+from demur_training.choices import CalibratorName
 from demur_training.importing.graphs import read_graph
 from demur_training.messages import say, warn
-from demur_training.publishing import Draft
+from demur_training.publishing import Draft, checked_calibration
+from demur_training.splitting import held_out
 from demur_training.tables.delimited import ReadOptions, read_table
 from demur_training.tables.features import number_feature
 from demur_training.tables.labels import classes_in, labelled_rows, read_labels
 from demur_training.tables.numbers import read_numbers
 from demur_training.tables.table import Table
 from demur_training.tables.values import read_instances
+
+_CALIBRATOR_SHARE = 1 / 3
+_MOST_CALIBRATOR_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,7 @@ class ImportOptions:
     classes: Sequence[str] | None = None  # in the order of the scores
     ignore: Sequence[str] = ()
     output: str | None = None  # the graph's output that holds the scores
+    correction: CorrectionOptions = field(default_factory=CorrectionOptions)
 
 
 def import_model(onnx: Path | None, calibration: Path, options: ImportOptions, reading: ReadOptions) -> Draft:
@@ -45,7 +53,22 @@ def import_model(onnx: Path | None, calibration: Path, options: ImportOptions, r
     else:
         draft = _from_graph(onnx, table, columns, present, options)
     _warn_of_doubtful_scores(draft)
-    return draft
+    return _corrected(draft, options.correction)
+
+
+def _corrected(draft: Draft, options: CorrectionOptions) -> Draft:
+    """Rows that fit or choose a calibrator can certify nothing, so they are taken out of the calibration rows."""
+    rows, name = checked_calibration(draft), options.calibrator
+    shares = options.shares(draft.manifest.classes, rows.labels)
+    share = min(_CALIBRATOR_SHARE, _MOST_CALIBRATOR_ROWS / len(rows))
+    if name is CalibratorName.NONE or (name is CalibratorName.AUTO and share * len(rows) < FEWEST_ROWS_TO_CHOOSE):
+        share = 0
+    fitting = held_out(rows.labels, share, np.random.default_rng(0))
+    sample = Sample(rows.scores[fitting], rows.labels[fitting], np.ones(fitting.sum()))
+    # Nothing says what the model was trained on; the file is taken to have the same mix of classes.
+    manifest, correction = correct(draft.manifest, name, sample, rows.counts.astype(float), shares)
+    table = draft.calibration_table.keep(~fitting)
+    return Draft(manifest, draft.onnx, table, draft.scores[~fitting], draft.labels[~fitting], correction)
 
 
 def _from_scores(table: Table, columns: list[str], present: Sequence[str], options: ImportOptions) -> Draft:

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from rich.progress import Progress
 from torch import Tensor
@@ -17,9 +16,8 @@ from demur_training.messages import console
 from demur_training.networks.losses import row_losses
 from demur_training.networks.network import Network
 from demur_training.networks.recipes import Recipe
-from demur_training.splitting import held_out
+from demur_training.splitting import validation_rows
 
-_VALIDATION_SHARE = 0.1
 _LEAST_STEPS = 600  # a small table needs more passes than the recipe's
 _MOST_STEPS = 30_000
 
@@ -40,7 +38,7 @@ class _Rows:
 def fit(encoded: Floats, labels: Ints, weights: Floats, classes: int, loss: Loss, recipe: Recipe, seed: int) -> Network:
     """A tenth of the rows choose the epoch and the weight decay. The same seed gives the same network."""
     rows = _Rows(torch.tensor(encoded).float(), torch.tensor(labels), torch.tensor(weights / weights.mean()).float())
-    validating = torch.tensor(held_out(labels, _VALIDATION_SHARE, np.random.default_rng([seed, 1])))
+    validating = torch.tensor(validation_rows(labels, seed))
     training = rows[~validating]
     validation = rows[validating] if validating.any() else training
 

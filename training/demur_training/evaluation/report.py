@@ -1,0 +1,114 @@
+"""An evaluation as one HTML page that needs no network and no script."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from importlib.resources import files
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+
+from demur.errors import InvalidInput
+from demur.rejection.policy import Policy
+from demur_training.evaluation.figures import figures
+from demur_training.evaluation.intervals import interval
+from demur_training.evaluation.offline import Evaluation
+from demur_training.evaluation.text import rejections
+
+_ALTERNATIVES = (
+    *(Policy(cost=cost) for cost in (1, 0.3, 0.2, 0.1, 0.05, 0.02)),
+    *(Policy(max_reject_rate=rate) for rate in (0.05, 0.1, 0.2)),
+    *(Policy(max_error_rate=rate, guarantee=0.95) for rate in (0.1, 0.05, 0.02, 0.01)),
+    Policy(max_class_reject_rates={"*": 0.1}),
+    Policy(max_class_error_rates={"*": 0.05}),
+)
+
+
+@dataclass(frozen=True)
+class Count:
+    """So many of so many rows."""
+
+    part: int
+    whole: int
+
+    @property
+    def per_thousand(self) -> str:
+        value = 1000 * self.part / self.whole
+        if 0 < value < 0.05:
+            return "under 0.1"
+        return f"{value:.1f}".removesuffix(".0") if min(value, 1000 - value) < 10 else f"{value:,.0f}"
+
+    @property
+    def percent(self) -> str:
+        return f"{self.part / self.whole:.1%}" if self.whole else "unknown"
+
+    @property
+    def range(self) -> str:
+        return "–".join(f"{100 * end:.1f}" for end in interval(self.part, self.whole)) if self.whole else ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A row of the table of policies."""
+
+    policy: str
+    reviewed: Count
+    right: Count
+    wrong: Count
+    error_rate: Count
+
+
+def render(evaluation: Evaluation, table_name: str) -> str:
+    source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    page = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    outcome, settings = _outcome(evaluation), evaluation.model.settings
+    alternatives, refused = _alternatives(evaluation)
+    return page.from_string(source).render(
+        model=evaluation.model,
+        manifest=evaluation.model.bundle.manifest,
+        table=table_name,
+        rows=f"{len(evaluation.truth):,}",
+        calibration_rows=f"{len(evaluation.model.bundle.calibration):,}",
+        outcome=outcome,
+        audits=f"{1000 * settings.audit_rate * outcome.error_rate.whole / len(evaluation.truth):,.0f}",
+        other_reasons={name: n for name, n in rejections(evaluation.decisions).items() if name != "policy"},
+        warnings=evaluation.warnings,
+        alternatives=alternatives,
+        refused=refused,
+        classes=list(_by_class(evaluation)),
+        figures=list(figures(evaluation)),
+    )
+
+
+def _outcome(evaluation: Evaluation) -> Outcome:
+    decisions, rows = evaluation.decisions, len(evaluation.truth)
+    accepted = int((~decisions.rejected).sum())
+    wrong = int((~decisions.rejected & (decisions.suggestion != evaluation.truth)).sum())
+    per_row = (Count(part, rows) for part in (rows - accepted, accepted - wrong, wrong))
+    return Outcome(_written(evaluation.policy), next(per_row), next(per_row), next(per_row), Count(wrong, accepted))
+
+
+def _written(policy: Policy) -> str:
+    """As a user would type it, with the cost or the bound first."""
+    return json.dumps({policy.kind: None} | policy.as_dict(), ensure_ascii=False)
+
+
+def _alternatives(evaluation: Evaluation) -> tuple[list[Outcome], list[tuple[str, str]]]:
+    """What some usual policies would do with the same rows, and why the others are refused."""
+    outcomes, refused = [], []
+    for policy in _ALTERNATIVES:
+        try:
+            outcomes.append(_outcome(replace(evaluation, policy=policy)))
+        except InvalidInput as error:
+            refused.append((_written(policy), error.cause))
+    return outcomes, refused
+
+
+def _by_class(evaluation: Evaluation) -> Iterator[tuple[str, Count, Count, Count]]:
+    """Of each true class: rejected, and accepted but wrong. Of each accepted label: right."""
+    rejected, label, truth = evaluation.decisions.rejected, evaluation.decisions.suggestion, evaluation.truth
+    right = ~rejected & (label == truth)
+    groups = (truth, truth[rejected], truth[right], label[~rejected])
+    counts = [np.bincount(group, minlength=len(evaluation.classes)).tolist() for group in groups]
+    for name, rows, reviewed, hits, given in zip(evaluation.classes, *counts, strict=True):
+        yield name, Count(reviewed, rows), Count(rows - reviewed - hits, rows), Count(hits, given)
