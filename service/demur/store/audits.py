@@ -1,0 +1,22 @@
+"""Drawing the random sample of decisions that measures the error rate."""
+
+import random
+from collections.abc import Sequence
+
+_LAST_CRUMB = 0.01  # of one audit: what counts as left of a spent budget, so that the chance never reaches 0
+
+
+def audit_chance(rate: float, per_day: int, used: int, accepted: int) -> float:
+    """The chance for each decision of one request.
+
+    It is `rate` until half the day's audits are used, and then falls with the square of what is left. One request,
+    however large, takes at most half of what is left.
+    """
+    left = max(per_day - used, _LAST_CRUMB)
+    return min(rate * min(1.0, 2 * left / per_day) ** 2, left / 2 / max(accepted, 1))
+
+
+def draw(indices: Sequence[int], chance: float) -> list[int]:
+    """Each index has exactly this chance. The number drawn is its mean, rounded at random, so a budget holds."""
+    wanted = min(int(chance * len(indices) + random.random()), len(indices))
+    return random.sample(indices, wanted) if wanted else []

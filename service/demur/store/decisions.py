@@ -1,0 +1,143 @@
+"""One recorded decision: reading it, cancelling its review, correcting its label."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic_core import from_json
+
+from demur.errors import Conflict, NotFound, show
+from demur.store import events, history, ids, labels, results, reviews
+from demur.store.database import Transaction
+from demur.store.labels import NewLabel
+from demur.store.models import StoredBundle, get_bundle
+
+Status = Literal["pending", "decided", "unanswered"]
+
+
+@dataclass(frozen=True)
+class Located:
+    """Where a decision is stored."""
+
+    id: str
+    request: str
+    index: int
+    created_at: float
+    caller: str
+    bundle: StoredBundle
+    rule: int
+    idempotency_key: str | None
+    result: results.Result
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: str
+    created_at: float
+    bundle: StoredBundle
+    result: results.Result
+    policy: dict[str, Any]
+    status: Status
+    label: str | None  # the one that now stands
+    decided_by: Literal["model", "reviewer"] | None
+    feedback: str | None
+    instance: dict[str, Any] | None
+    context: Any
+    history: list[history.Entry]
+
+
+def locate(tx: Transaction, decision: str, owner: str | None, lock: bool) -> Located:
+    """With an `owner`, another caller's decision is not found, just as one that never was."""
+    if ids.is_decision_id(decision):
+        request, index = ids.split(decision)
+        query = "SELECT created_at, caller, bundle, rule, idempotency_key, results FROM requests WHERE id = ?"
+        if row := tx.one(query + " FOR UPDATE" * lock, request):
+            created_at, caller, bundle, rule, key, packed = row
+            if owner in (None, caller) and index < results.count(packed):
+                result = results.result_at(packed, index)
+                return Located(decision, request, index, created_at, caller, get_bundle(tx, bundle), rule, key, result)
+    raise NotFound(f"no decision {show(decision)}")
+
+
+def is_pending(tx: Transaction, decision: str) -> bool:
+    review = reviews.find(tx, decision, lock=False)
+    return review is not None and review.is_open and review.kind == "review"
+
+
+def read(tx: Transaction, decision: str, owner: str | None, sees_audits: bool) -> Decision:
+    found = locate(tx, decision, owner, lock=False)
+    bundle, result = found.bundle, found.result
+    review = reviews.find(tx, decision, lock=False)
+    known = labels.of(tx, decision)
+
+    models_label = None if result.reason else result.suggestion
+    _, label = labels.from_people(known) or (None, models_label)
+    status: Status = "decided" if label is not None else "pending" if review and review.is_open else "unanswered"
+
+    policy, rule = map(json.loads, tx.run("SELECT policy, thresholds FROM rules WHERE id = ?", found.rule)[0])
+    first = history.Entry(
+        found.created_at,
+        found.caller or None,
+        "decided",
+        bundle.class_name(models_label),
+        None,
+        bundle.version,
+        policy,
+        rule,
+    )
+    later = history.of(tx, decision, bundle)
+    if review and review.kind == "audit" and review.is_open and not sees_audits:
+        later = [entry for entry in later if entry.action == "feedback"]
+
+    instance, context = _payload(tx, found, review)
+    return Decision(
+        id=decision,
+        created_at=found.created_at,
+        bundle=bundle,
+        result=result,
+        policy=policy,
+        status=status,
+        label=bundle.class_name(label),
+        decided_by=None if label is None else "model" if label == models_label else "reviewer",
+        feedback=bundle.class_name(known.get("feedback")),
+        instance=bundle.by_name(instance),
+        context=context,
+        history=[first, *later],
+    )
+
+
+def _payload(tx: Transaction, found: Located, review: reviews.Review | None) -> tuple[Any, Any]:
+    if review:
+        return review.instance, from_json(review.context or b"null")
+    row = tx.one("SELECT instances, contexts FROM payloads WHERE request = ?", found.request)
+    instance, context = (None if column is None else from_json(column)[found.index] for column in row or (None, None))
+    return instance, context
+
+
+def cancel(tx: Transaction, decision: str, owner: str | None, actor: str) -> None:
+    """Withdraw a pending review. Doing so twice is no error."""
+    found = locate(tx, decision, owner, lock=True)
+    # An audit is not the caller's to see, or to cancel.
+    review = reviews.find(tx, decision, lock=True) if found.result.reason else None
+    if review and review.is_open:
+        reviews.withdraw(tx, review, "cancelled", actor)
+    elif not (review and review.state == "cancelled"):
+        raise Conflict("this decision has no pending review to cancel")
+
+
+def correct(tx: Transaction, decision: str, actor: str, name: str, note: str | None) -> NewLabel | None:
+    """An admin's last word: it settles an open review, or replaces whichever label stands."""
+    found = locate(tx, decision, None, lock=True)
+    label = found.bundle.class_index(name, "label")
+    review = reviews.find(tx, decision, lock=True)
+    if review and review.is_open:
+        history.add(tx, decision, actor, "resolved", label, note)
+        return reviews.resolve(tx, review, label)
+
+    models_label = None if found.result.reason else found.result.suggestion
+    source, standing = labels.from_people(labels.of(tx, decision)) or ("correction", models_label)
+    if label != standing:
+        labels.put(tx, decision, source, label)
+        history.add(tx, decision, actor, "corrected", label, note)
+        events.add(tx, "decision.corrected", found.bundle, found.caller, decision, label, standing)
+    return None

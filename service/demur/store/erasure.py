@@ -1,0 +1,47 @@
+"""Erasing what a caller sent for one decision. Outcomes, labels and counts stay."""
+
+import math
+import struct
+
+from pydantic_core import from_json, to_json
+
+from demur.store import history, reviews
+from demur.store.database import Transaction
+from demur.store.decisions import Located, locate
+
+
+def erase(tx: Transaction, decision: str, owner: str | None, actor: str) -> None:
+    """An open review is cancelled: there is nothing left to judge."""
+    _erase_replay(tx, locate(tx, decision, owner, lock=False))
+    found = locate(tx, decision, owner, lock=True)  # the request's other decisions share its payload
+    review = reviews.find(tx, decision, lock=True)
+    if row := tx.one("SELECT instances, contexts FROM payloads WHERE request = ?", found.request):
+        instances, contexts = (column and _without(column, found.index) for column in row)
+        tx.run("UPDATE payloads SET instances = ?, contexts = ? WHERE request = ?", instances, contexts, found.request)
+    tx.run("UPDATE reviews SET instance = NULL, context = NULL WHERE decision = ?", decision)
+    tx.run("UPDATE history SET note = NULL WHERE decision = ? AND note IS NOT NULL", decision)
+    if not tx.one("SELECT 1 FROM history WHERE decision = ? AND action = 'erased'", decision):
+        history.add(tx, decision, actor, "erased")
+    if review and review.is_open:
+        reviews.withdraw(tx, review, "cancelled", actor)
+
+
+def _without(packed: bytes, index: int) -> bytes:
+    values = from_json(packed)
+    values[index] = None
+    return to_json(values)
+
+
+def _erase_replay(tx: Transaction, found: Located) -> None:
+    """The probabilities kept for a replay: for a score-only bundle they are the instance."""
+    where, key = "WHERE caller = ? AND name = ? AND request = ?", (found.caller, found.idempotency_key, found.request)
+    if found.idempotency_key and (
+        kept := tx.value(f"SELECT probabilities FROM idempotency_keys {where} FOR UPDATE", *key)
+    ):
+        blank = struct.pack("<d", math.nan) * len(found.bundle.classes)
+        start = found.index * len(blank)
+        tx.run(
+            f"UPDATE idempotency_keys SET probabilities = ? {where}",
+            kept[:start] + blank + kept[start + len(blank) :],
+            *key,
+        )

@@ -1,0 +1,33 @@
+"""A request's results, packed into one value: a row per decision cost half the throughput on large requests."""
+
+import struct
+from collections.abc import Iterable
+from itertools import starmap
+from typing import NamedTuple
+
+_LAYOUT = struct.Struct("<Bid???")
+
+
+class Result(NamedTuple):
+    reason: int  # 0: accepted
+    suggestion: int  # -1: none
+    confidence: float  # NaN: none
+    novel: bool
+    queued: bool  # rejected, and waiting for a reviewer
+    drawn: bool  # in the random sample of all traffic; an accepted one is then audited
+
+
+def pack(results: Iterable[tuple[int, int, float, bool, bool, bool]]) -> bytes:
+    return b"".join(starmap(_LAYOUT.pack, results))
+
+
+def unpack(packed: bytes) -> list[Result]:
+    return list(starmap(Result, _LAYOUT.iter_unpack(packed)))
+
+
+def count(packed: bytes) -> int:
+    return len(packed) // _LAYOUT.size
+
+
+def result_at(packed: bytes, index: int) -> Result:
+    return Result(*_LAYOUT.unpack_from(packed, index * _LAYOUT.size))

@@ -1,0 +1,73 @@
+"""Expiry of reviews, and removal of old decisions. Each call does a bounded part, so that no writer waits long."""
+
+from demur.store import idempotency, ids, reviews
+from demur.store.database import Transaction
+
+
+def expire(tx: Transaction, model: str, ttl_seconds: float, limit: int) -> int:
+    """End open reviews older than their time to live, except those that someone is working on."""
+    now = tx.now()
+    rows = tx.run(
+        f"""{reviews.SELECT} WHERE model = ? AND settled_at IS NULL AND decision < ?
+            AND (lease_expires_at IS NULL OR lease_expires_at <= ?) ORDER BY decision LIMIT ? FOR UPDATE SKIP LOCKED""",
+        *(model, ids.first_id_at(now - ttl_seconds), now, limit),
+    )
+    for row in rows:
+        reviews.withdraw(tx, reviews.Review(*row), "expired", None)
+    return len(rows)
+
+
+def bundles_of(tx: Transaction, model: str) -> list[int]:
+    return [bundle for (bundle,) in tx.run("SELECT id FROM bundles WHERE model = ?", model)]
+
+
+def remove_requests(tx: Transaction, bundle: int, age_seconds: float, after: str, limit: int) -> str | None:
+    """Remove old requests whose ids follow `after`. Returns the id to go on from, or None at the end.
+
+    A review keeps its decision while it is open, and for `age_seconds` after it is settled, so that the caller can
+    still read the answer. The request's other decisions then lose their instances, contexts and notes.
+    """
+    cutoff = tx.now() - age_seconds
+    rows = tx.run(
+        "SELECT id, caller, idempotency_key FROM requests WHERE bundle = ? AND id > ? AND id < ? ORDER BY id LIMIT ?",
+        *(bundle, after, ids.first_id_at(cutoff), limit),
+    )
+    for request, caller, key in sorted((row for row in rows if row[2]), key=lambda row: row[1:]):
+        idempotency.give_back(tx, caller, key, request)
+    query = "SELECT id FROM requests WHERE id IN (...) FOR UPDATE SKIP LOCKED"
+    for (request,) in tx.run_in(query, [row[0] for row in rows]):
+        _remove(tx, request, cutoff)
+    return rows[-1][0] if len(rows) == limit else None
+
+
+def _remove(tx: Transaction, request: str, cutoff: float) -> None:
+    own, bounds = "decision > ? AND decision < ?", ids.decisions_of(request)
+    kept = f"SELECT decision FROM reviews WHERE {own} AND (settled_at IS NULL OR settled_at >= ?)"
+    tx.run("DELETE FROM payloads WHERE request = ?", request)
+    if tx.one(f"{kept} LIMIT 1", *bounds, cutoff):
+        tx.run(
+            f"""UPDATE reviews SET instance = NULL, context = NULL
+                WHERE {own} AND settled_at < ? AND instance IS NOT NULL""",
+            *(*bounds, cutoff),
+        )
+        tx.run(
+            f"UPDATE history SET note = NULL WHERE {own} AND note IS NOT NULL AND decision NOT IN ({kept})",
+            *(*bounds, *bounds, cutoff),
+        )
+        return
+    for table in ("reviews", "verdicts", "history", "labels"):
+        tx.run(f"DELETE FROM {table} WHERE {own}", *bounds)
+    tx.run("DELETE FROM requests WHERE id = ?", request)
+
+
+def remove_events(tx: Transaction, model: str, age_seconds: float, limit: int) -> int:
+    """Never one that a webhook still has to take."""
+    return len(
+        tx.run(
+            """DELETE FROM events WHERE position IN (
+                   SELECT position FROM events WHERE model = ? AND created_at < ?
+                   AND NOT EXISTS (SELECT 1 FROM deliveries WHERE event = position) LIMIT ? FOR UPDATE SKIP LOCKED
+               ) RETURNING 1""",
+            *(model, tx.now() - age_seconds, limit),
+        )
+    )

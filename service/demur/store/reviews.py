@@ -1,0 +1,81 @@
+"""A review's row, and the one way that it ends.
+
+A review is open while it is pending or escalated. It is settled once: as resolved, expired or cancelled.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Literal
+
+from demur.store import events, history, ids, labels, tallies
+from demur.store.database import Transaction
+from demur.store.labels import NewLabel
+from demur.store.models import get_bundle
+
+Kind = Literal["review", "audit"]
+State = Literal["pending", "escalated", "resolved", "expired", "cancelled"]
+
+KINDS: tuple[Kind, ...] = ("review", "audit")
+
+
+@dataclass(frozen=True)
+class Review:
+    decision: str
+    model: str
+    bundle: int
+    caller: str
+    kind: Kind
+    state: State
+    priority: int
+    verdicts_needed: int
+    suggestion: int
+    confidence: float | None
+    created_at: float
+    settled_at: float | None
+    lease: str | None
+    holder: str | None
+    lease_expires_at: float | None
+    instance: bytes | None
+    context: bytes | None
+
+    @property
+    def is_open(self) -> bool:
+        return self.settled_at is None
+
+
+SELECT = f"SELECT {', '.join(field.name for field in fields(Review))} FROM reviews"
+
+
+def find(tx: Transaction, decision: str, lock: bool) -> Review | None:
+    if not ids.is_decision_id(decision):
+        return None
+    row = tx.one(f"{SELECT} WHERE decision = ?{' FOR UPDATE' * lock}", decision)
+    return None if row is None else Review(*row)
+
+
+def resolve(tx: Transaction, review: Review, label: int) -> NewLabel:
+    """End a locked, open review with a label. An audit makes an event only if it overturns the model's."""
+    bundle = get_bundle(tx, review.bundle)
+    _settle(tx, review, "resolved")
+    labels.put(tx, review.decision, review.kind, label)
+    if review.kind == "review":
+        events.add(tx, "review.resolved", bundle, review.caller, review.decision, label)
+    elif label != review.suggestion:
+        events.add(tx, "decision.corrected", bundle, review.caller, review.decision, label, review.suggestion)
+    return NewLabel(bundle, review.kind == "audit", review.kind, label == review.suggestion)
+
+
+def withdraw(tx: Transaction, review: Review, state: Literal["expired", "cancelled"], actor: str | None) -> None:
+    """End a locked, open review without a label. An audited decision keeps the model's, so nothing is announced."""
+    _settle(tx, review, state)
+    history.add(tx, review.decision, actor, state)
+    if review.kind == "review":
+        kind: events.EventType = "review.expired" if state == "expired" else "review.cancelled"
+        events.add(tx, kind, get_bundle(tx, review.bundle), review.caller, review.decision)
+
+
+def _settle(tx: Transaction, review: Review, state: State) -> None:
+    tx.run(
+        "UPDATE reviews SET state = ?, settled_at = ?, lease_expires_at = NULL WHERE decision = ?",
+        *(state, tx.now(), review.decision),
+    )
+    tallies.add_totals(tx, review.model, {review.kind: -1, tallies.ESCALATED: -(review.state == "escalated")})

@@ -1,0 +1,132 @@
+"""The SQLite dialect: one file, in WAL mode, synced at every commit."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from demur.errors import Unavailable
+from demur.store.database import Database, Row, Transaction
+
+_BUSY_SECONDS = 3.0
+_BUSY_PAUSE = 0.001
+_ROWS_PER_INSERT = 64
+_FAULTS = (
+    apsw.BusyError,
+    apsw.CantOpenError,
+    apsw.CorruptError,
+    apsw.FullError,
+    apsw.IOError,
+    apsw.LockedError,
+    apsw.NotADBError,
+    apsw.ProtocolError,
+    apsw.ReadOnlyError,
+)
+
+
+class Sqlite(Database):
+    writers = 1
+    readers = 2
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        self._idle: dict[bool, list[apsw.Connection]] = {True: [], False: []}
+
+    @contextmanager
+    def transaction(self, write: bool) -> Iterator[Transaction]:
+        try:
+            with self._connection(write) as connection:
+                # A reader that turns into a writer fails at once, whatever the busy handler; so writers say so first.
+                connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                yield _Transaction(connection)
+                connection.execute("COMMIT")
+        except _FAULTS as error:
+            raise Unavailable(f"the database cannot be used: {error}") from error
+
+    def close(self) -> None:
+        for idle in self._idle.values():
+            while idle:
+                idle.pop().close()
+
+    @contextmanager
+    def _connection(self, write: bool) -> Iterator[apsw.Connection]:
+        try:
+            connection = self._idle[write].pop()
+        except IndexError:
+            connection = self._connect(write)
+        try:
+            yield connection
+        finally:
+            if connection.in_transaction:
+                connection.execute("ROLLBACK")
+            self._idle[write].append(connection)
+
+    def _connect(self, write: bool) -> apsw.Connection:
+        connection = apsw.Connection(str(self._path))
+        connection.set_busy_handler(_pause)
+        if write:  # a reader changes nothing, not even the journal mode of a file that turns out not to be ours
+            _use_wal(connection)
+            connection.pragma("synchronous", "FULL")  # NORMAL can lose the last commits when the power fails
+            connection.pragma("secure_delete", "ON")  # erased text is overwritten, not left in free pages
+            connection.pragma("journal_size_limit", 64 << 20)
+        return connection
+
+
+def _use_wal(connection: apsw.Connection) -> None:
+    attempts = 0
+    while True:
+        try:
+            connection.pragma("journal_mode", "WAL")
+        except apsw.BusyError:  # two processes that both switch a new file bypass the busy handler
+            if not _pause(attempts := attempts + 1):
+                raise
+        else:
+            return
+
+
+def _pause(attempts: int) -> bool:
+    """Short, even pauses. SQLite's own grow to 100 ms, and a busy neighbour then keeps the lock for good."""
+    time.sleep(_BUSY_PAUSE)
+    return attempts * _BUSY_PAUSE < _BUSY_SECONDS
+
+
+@lru_cache(maxsize=512)
+def _without_row_locks(sql: str) -> str:
+    return re.sub(r"\sFOR UPDATE( SKIP LOCKED)?", "", sql)
+
+
+class _Transaction(Transaction):
+    def __init__(self, connection: apsw.Connection) -> None:
+        super().__init__()
+        self._connection = connection
+
+    def now(self) -> float:
+        return time.time()
+
+    def run(self, sql: str, *values: Any) -> list[Row]:
+        return self._connection.execute(_without_row_locks(sql), values).fetchall()
+
+    def insert(self, into: str, rows: Sequence[Row], conflict: str = "") -> None:
+        # Many rows a statement: each statement gives up the GIL, and waits for the event loop to give it back.
+        for start in range(0, len(rows), _ROWS_PER_INSERT):
+            part = rows[start : start + _ROWS_PER_INSERT]
+            marks = ",".join([f"({','.join('?' * len(part[0]))})"] * len(part))
+            self._connection.execute(f"INSERT INTO {into} VALUES {marks} {conflict}", tuple(chain.from_iterable(part)))
+
+    def stream(self, sql: str) -> Iterator[Row]:
+        return iter(self._connection.execute(sql))
+
+    def run_script(self, sql: str) -> None:
+        self._connection.execute(sql).fetchall()
+
+    def has_table(self, name: str) -> bool:
+        return self.one("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND lower(name) = ?", name) is not None
+
+    def lock_schema(self) -> None:
+        """A write transaction is alone already."""
