@@ -1,1 +1,1 @@
-"""x"""
+"""HTTP. This package translates requests and answers, and decides nothing."""

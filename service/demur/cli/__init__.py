@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from demur.cli import models
+from demur.cli import database, keys, models, serve
 from demur.errors import DemurError
 
 _EXTRAS = {
@@ -42,7 +42,9 @@ def build() -> typer.Typer:
     )
     for entry in entry_points(group="demur.commands"):
         app.add_typer(entry.load())
-    app.add_typer(models.app)
+    for commands in (models, serve, database):
+        app.add_typer(commands.app)
+    app.add_typer(keys.app, name="keys")
     return app
 
 

@@ -1,0 +1,52 @@
+"""The ASGI application."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from demur.api import decisions, models, openapi, predict, probes, problems, reviews
+from demur.api.gate import Gate
+from demur.serving.service import Service
+
+_DESCRIPTION = """
+Send instances to **predict**. An accepted decision has its label at once. A rejected one waits in the queue until
+a reviewer **claims** and **resolves** it; then read it again under **decisions**, or follow the events.
+"""
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        return openapi.document(self, self.state.service)
+
+
+def create_app(service: Service, lifespan: Callable[[FastAPI], AbstractAsyncContextManager[None]]) -> ASGIApp:
+    app = _App(
+        title="Demur",
+        version=version("demur"),
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: _leave_to_the_gate, RequestValidationError: _leave_to_the_gate},
+        # Its records would hold what callers sent, and could be exported by a setting in the environment.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.service = service
+    for module in (predict, models, reviews, decisions):
+        app.include_router(module.router, responses=problems.responses(400, 401, 403, 408, 413, 422, 503))
+    app.include_router(probes.router)
+    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    app.add_middleware(Gate, service=service)
+    return app
+
+
+async def _leave_to_the_gate(_: Request, error: Exception) -> NoReturn:
+    raise error

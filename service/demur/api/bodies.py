@@ -1,0 +1,92 @@
+"""Reading request bodies within limits on their size, their pace, and the memory of all of them together."""
+
+import asyncio
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
+
+from demur.errors import Unavailable
+
+LARGEST_BODY = 16 << 20
+_ALL_BODIES = 48 << 20
+_PER_REQUEST = 16 << 10  # what a request costs besides its body, so that many small ones are bounded too
+_FIRST_SECONDS = 10.0
+_SLOWEST_BYTES_PER_SECOND = 64 << 10
+_DISCARD_SECONDS = 2.0
+
+_CLOSE = {"connection": "close"}
+
+
+class Room:
+    """The bytes that the requests in flight may still take."""
+
+    def __init__(self) -> None:
+        self.left = _ALL_BODIES
+
+
+class Body:
+    """One request's body. It holds its room until `release`."""
+
+    __slots__ = ("_held", "_receive", "_room", "unread")
+
+    def __init__(self, room: Room, receive: Receive, expected: bool) -> None:
+        self._room, self._receive, self._held = room, receive, 0
+        self.unread = expected
+
+    async def read(self, declared_size: int) -> bytes:
+        self._hold(_PER_REQUEST)
+        if not self.unread:
+            return b""
+        if declared_size > LARGEST_BODY:
+            raise _too_large()
+        parts, size = [], 0
+        started = asyncio.get_running_loop().time()
+        try:
+            async with asyncio.timeout_at(started + _FIRST_SECONDS) as deadline:
+                while True:
+                    part = await self._next()
+                    parts.append(part)
+                    if (size := size + len(part)) > LARGEST_BODY:
+                        raise _too_large()
+                    self._hold(len(part))  # as it arrives: a size that is only declared must not keep others out
+                    if not self.unread:
+                        return b"".join(parts)
+                    now = asyncio.get_running_loop().time()
+                    deadline.reschedule(min(now, started + size / _SLOWEST_BYTES_PER_SECOND) + _FIRST_SECONDS)
+        except TimeoutError:
+            self.unread = False  # no use in waiting for more
+            raise HTTPException(408, "body: did not arrive in time", _CLOSE) from None
+
+    async def discard_rest(self) -> None:
+        """Before refusing: most clients read no answer until they have sent all, and would see only a broken pipe."""
+        self.release()
+        discarded = 0
+        try:
+            async with asyncio.timeout(_DISCARD_SECONDS):
+                while self.unread and discarded < 4 * LARGEST_BODY:
+                    discarded += len(await self._next())
+        except (TimeoutError, ClientDisconnect):
+            pass
+
+    def release(self) -> None:
+        self._room.left += self._held
+        self._held = 0
+
+    async def _next(self) -> bytes:
+        message = await self._receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        self.unread = message.get("more_body", False)
+        part: bytes = message.get("body", b"")
+        return part
+
+    def _hold(self, size: int) -> None:
+        if size > self._room.left:
+            raise Unavailable("the service has more requests than it can take")
+        self._room.left -= size
+        self._held += size
+
+
+def _too_large() -> HTTPException:
+    return HTTPException(413, f"body: is larger than {LARGEST_BODY >> 20} MiB; send fewer instances at a time")

@@ -1,0 +1,126 @@
+"""What wraps every route alike: a request id, authentication, limits, errors, timing and the log.
+
+Predict is handled here too, ahead of FastAPI's routing, which would halve its rate.
+"""
+
+import os
+import re
+import time
+from collections.abc import Mapping
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from demur.api import predict, problems
+from demur.api.bodies import Body, Room
+from demur.api.origins import check_same_origin
+from demur.serving import logs
+from demur.serving.access import ANYONE, Principal
+from demur.serving.service import Service
+
+PUBLIC_PATHS = frozenset({"/", "/docs", "/openapi.json", "/healthz", "/readyz"})
+
+_JSON = b"application/json"
+_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
+_CLIENT_LEFT = 499
+_UNEXPECTED = problems.Refusal(500, "something went wrong in the service; its log has this request's id", {})
+
+
+class _Exchange:
+    """One request's way out."""
+
+    __slots__ = ("_send", "id", "status")
+
+    def __init__(self, send: Send, given_id: bytes | None) -> None:
+        self._send = send
+        self.id = given_id.decode() if given_id and _REQUEST_ID.fullmatch(given_id) else os.urandom(8).hex()
+        self.status = 0
+
+    async def send(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            self.status = message["status"]
+            message["headers"] += [(b"x-request-id", self.id.encode()), (b"x-content-type-options", b"nosniff")]
+        await self._send(message)
+
+    async def answer(self, status: int, media_type: bytes, body: bytes, more: Mapping[str, str] = {}) -> None:
+        headers = [(b"content-type", media_type), (b"content-length", b"%d" % len(body))]
+        headers += [(name.encode(), value.encode()) for name, value in more.items()]
+        await self.send({"type": "http.response.start", "status": status, "headers": headers})
+        await self._send({"type": "http.response.body", "body": body})
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._routes, self._service = app, service
+        self._room = Room()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._routes(scope, receive, send)
+            return
+        started, headers = time.perf_counter(), dict(scope["headers"])
+        exchange = _Exchange(send, headers.get(b"x-request-id"))
+        logs.request_id.set(exchange.id)
+        size = int(headers.get(b"content-length", 0))
+        body = Body(self._room, receive, expected=size > 0 or b"transfer-encoding" in headers)
+        target = predict.target_of(scope["path"]) if scope["method"] == "POST" else None
+        who = cause = None
+        try:
+            if scope["path"] in PUBLIC_PATHS and not body.unread:
+                await self._routes(scope, receive, exchange.send)
+                return
+            who = scope["state"]["who"] = await self._identify(headers)
+            content = await body.read(size)
+            if target:
+                await exchange.answer(200, _JSON, await predict.handle(self._service, who, target, headers, content))
+            else:
+                await self._routes(_as_json(scope), _replaying(content, receive), exchange.send)
+        except ClientDisconnect:
+            exchange.status = _CLIENT_LEFT
+        except Exception as error:
+            refusal = problems.refusal_for(error) or _UNEXPECTED
+            if refusal is _UNEXPECTED:
+                logs.exception("unexpected error")
+            cause = refusal.detail if refusal.status == 503 else None  # other details may quote an instance
+            if not exchange.status:
+                if body.unread and b"expect" not in headers:
+                    await body.discard_rest()
+                more = refusal.headers | ({"connection": "close"} if body.unread else {})
+                await exchange.answer(refusal.status, problems.MEDIA_TYPE.encode(), refusal.body(exchange.id), more)
+        finally:
+            body.release()
+            # The route's pattern, never the path: callers choose that freely.
+            route = target.route if target else getattr(scope.get("route"), "path", "other")
+            self._account(scope["method"], route, exchange.status, time.perf_counter() - started, who, cause)
+
+    async def _identify(self, headers: Mapping[bytes, bytes]) -> Principal:
+        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+        who = await self._service.keyring.identify(key.strip() if scheme.lower() == b"bearer" else None)
+        if who is ANYONE:
+            check_same_origin(headers, any_host=self._service.options.allow_anonymous)
+        return who
+
+    def _account(
+        self, method: str, route: str, status: int, seconds: float, who: Principal | None, cause: str | None
+    ) -> None:
+        self._service.metrics.time_request(route, status, seconds)
+        if status >= 400 or self._service.options.access_log:
+            log = logs.warning if status >= 500 else logs.info
+            name = (who and who.name) or None
+            log("request", method=method, route=route, status=status, ms=round(seconds * 1e3, 1), who=name, cause=cause)
+
+
+def _as_json(scope: Scope) -> Scope:
+    """Every body is JSON, whatever its client called it; `curl -d` calls it a form."""
+    scope["headers"] = [*((k, v) for k, v in scope["headers"] if k != b"content-type"), (b"content-type", _JSON)]
+    return scope
+
+
+def _replaying(content: bytes, receive: Receive) -> Receive:
+    """The body that was read, and after it whatever comes next: the news that the client has left."""
+    pending = [{"type": "http.request", "body": content}]
+
+    async def replay() -> Message:
+        return pending.pop() if pending else await receive()
+
+    return replay

@@ -1,0 +1,31 @@
+"""The OpenAPI document, with examples that work on this very service."""
+
+import copy
+from typing import Any
+
+from fastapi import FastAPI
+
+from demur.api import predict
+from demur.api.problems import Problem
+from demur.serving.service import Service
+
+
+def document(app: FastAPI, service: Service) -> dict[str, Any]:
+    """The page is public, so it shows the models only while the service is open."""
+    spec = copy.deepcopy(FastAPI.openapi(app))
+    spec["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    models = [lane.model for lane in service.catalog.lanes] if service.keyring.is_open else []
+    instance: dict[str, Any]
+    name, version, instance = "claims", 1, {"age": 41, "plan": "gold"}
+    if models:
+        name, version, instance = models[0].name, models[0].version, dict(models[0].bundle.manifest.example)
+
+    for operations in spec["paths"].values():
+        for operation in operations.values():
+            for parameter in operation.get("parameters", ()):
+                if parameter["name"] in ("name", "version"):
+                    parameter["example"] = name if parameter["name"] == "name" else version
+    for route in (predict.ROUTE, predict.VERSION_ROUTE):
+        body = spec["paths"][route]["post"]["requestBody"]["content"]["application/json"]
+        body["example"] = {"instances": [instance], "context": [{"reference": "A-17"}], "probabilities": True}
+    return spec

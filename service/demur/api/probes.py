@@ -1,0 +1,37 @@
+"""/healthz, /readyz and /metrics"""
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+
+from demur.api.dependencies import TheService, allowing
+from demur.api.problems import responses
+from demur.errors import Unavailable
+from demur.serving import metrics
+from demur.serving.options import Role
+
+router = APIRouter(tags=["operations"])
+
+
+@router.get("/healthz")
+async def healthz() -> dict[str, str]:
+    """Whether the process is alive."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz", responses=responses(503))
+async def readyz(service: TheService) -> dict[str, str]:
+    """Whether the models are warm. It never asks the database: an outage would take every replica out at once."""
+    if not service.ready:
+        raise Unavailable("the service is stopping, or has loaded none of its models")
+    return {"status": "ok"}
+
+
+@router.get(
+    "/metrics",
+    dependencies=[allowing(Role.MONITOR)],
+    response_class=PlainTextResponse,
+    responses=responses(401, 403, 503),
+)
+async def get_metrics(service: TheService) -> PlainTextResponse:
+    """For Prometheus."""
+    return PlainTextResponse(await service.metrics.expose(service.catalog.load_failed), media_type=metrics.CONTENT_TYPE)

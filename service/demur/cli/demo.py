@@ -1,0 +1,71 @@
+"""The demo: the bundled models, a database that is thrown away, and some traffic."""
+
+import csv
+import os
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import httpx
+
+import demur
+from demur.api import server
+from demur.serving.options import Options
+from demur.store.keys import ENVIRONMENT_KEY_NAME
+
+_NEXT_STEPS = """
+Demur is running at {url}, with these held-out rows already sent:
+
+{sent}
+
+Try it in another terminal, or in a browser at {url}/docs
+
+  # Decide a case. At a lower cost, more cases go to a person.
+  curl -s {url}/v1/models/digits | python3 -c 'import json, sys; print(json.dumps(
+    {{"instances": [json.load(sys.stdin)["example"]], "policy": {{"cost": 0.05}}}}))' |
+    curl -s {url}/v1/models/digits/predict -d @-
+
+  # Take a case from the queue, and give your verdict with the id and lease that you get.
+  curl -s {url}/v1/reviews/claim -d '{{"reviewer": "me", "model": "digits"}}'
+  curl -s {url}/v1/reviews/ID/resolve -d '{{"lease": "LEASE", "label": "7"}}'
+
+  # Read the final label, and the counts.
+  curl -s {url}/v1/decisions/ID
+  curl -s {url}/metrics | grep -E '^demur_(decisions|labels|reviews)'
+
+Stop it with Ctrl-C.
+"""
+
+
+def run_demo(port: int) -> None:
+    package = Path(demur.__file__).parent
+    installed = package / "demo_models"
+    models = installed if installed.is_dir() else package.parents[1] / "models"  # a wheel, or a clone
+    os.environ.pop(ENVIRONMENT_KEY_NAME, None)  # the commands that the demo prints have no key
+    with tempfile.TemporaryDirectory(prefix="demur-demo-") as scratch:
+        options = Options(str(models), port=port, database=f"sqlite:///{scratch}/demo.db")
+        sender = threading.Thread(target=_send_samples, args=(models, f"http://{options.host}:{port}"), daemon=True)
+        server.serve(options, starting=sender.start)
+
+
+def _send_samples(models: Path, url: str) -> None:
+    sent = []
+    with httpx.Client(base_url=url, trust_env=False, timeout=30) as client:
+        while not _is_ready(client):
+            time.sleep(0.05)
+        for sample in sorted(models.glob("*/sample.csv")):
+            with sample.open(newline="") as file:
+                rows = [{name: float(v) for name, v in row.items() if name != "label"} for row in csv.DictReader(file)]
+            question = {"instances": rows, "context": [{"sample row": i + 1} for i in range(len(rows))]}
+            answer = client.post(f"/v1/models/{sample.parent.name}/predict", json=question).raise_for_status().json()
+            queued = sum(decision["queued"] for decision in answer["decisions"])
+            sent.append(f"  {answer['model']}: {len(rows) - queued} accepted, {queued} waiting for review")
+    print(_NEXT_STEPS.format(url=url, sent="\n".join(sent)), flush=True)
+
+
+def _is_ready(client: httpx.Client) -> bool:
+    try:
+        return client.get("/readyz").is_success
+    except httpx.TransportError:
+        return False

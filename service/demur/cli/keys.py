@@ -1,0 +1,53 @@
+"""keys create, list and revoke."""
+
+import sys
+from contextlib import closing
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from demur.cli.options import DatabaseUrl
+from demur.serving.options import DEFAULT_DATABASE, Role
+
+app = typer.Typer(help="Manage API keys. Once one exists, every request needs a key.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="Who holds the key. It appears in each decision's history.")]
+
+
+@app.command()
+def create(
+    name: Name, role: Annotated[Role, typer.Option(help="What it may do.")], database: DatabaseUrl = DEFAULT_DATABASE
+) -> None:
+    """Print a new key. Only its hash is kept, so it cannot be shown again."""
+    from demur.store import keys, open_database
+
+    with closing(open_database(database)) as opened:
+        print(opened.write(keys.create, name, role.value))
+
+
+@app.command("list")
+def list_(database: DatabaseUrl = DEFAULT_DATABASE) -> None:
+    """Print each key's name, role and dates, separated by tabs."""
+    from demur.store import keys, open_database
+
+    def date(time: float) -> str:
+        return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M}"
+
+    with closing(open_database(database, create=False)) as opened:
+        stored = opened.read(keys.every)
+    for key in stored:
+        state = "in use" if key.revoked_at is None else f"revoked {date(key.revoked_at)}"
+        print(key.name, key.role, f"created {date(key.created_at)}", state, sep="\t")
+    if not stored:
+        print("There are no keys, so the service is open.", file=sys.stderr)
+
+
+@app.command()
+def revoke(name: Name, database: DatabaseUrl = DEFAULT_DATABASE) -> None:
+    """End a key. Running services refuse it within a second."""
+    from demur.store import keys, open_database
+
+    with closing(open_database(database, create=False)) as opened:
+        opened.write(keys.revoke, name)
+    print(f"revoked {name}")

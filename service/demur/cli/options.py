@@ -1,0 +1,11 @@
+"""Options that several commands take."""
+
+from typing import Annotated
+
+from typer import Option
+
+DatabaseUrl = Annotated[
+    str,
+    Option(envvar="DEMUR_DATABASE", metavar="URL", help="sqlite:///FILE, sqlite:////ABSOLUTE/FILE or postgresql://…"),
+]
+Port = Annotated[int, Option(envvar="DEMUR_PORT", min=1, max=65535, metavar="N")]

@@ -1,0 +1,42 @@
+"""serve and demo."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from demur.cli.options import DatabaseUrl, Port
+from demur.serving.options import Options
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    models_dir: Annotated[Path, Argument(envvar="DEMUR_MODELS_DIR", help="Holds a folder per model.")] = Path("models"),
+    host: Annotated[str, Option(envvar="DEMUR_HOST", help="The address to listen on.")] = Options.host,
+    port: Port = Options.port,
+    workers: Annotated[
+        int, Option(envvar="DEMUR_WORKERS", min=1, metavar="N", help="Processes; one uses one core.")
+    ] = 1,
+    database: DatabaseUrl = Options.database,
+    allow_anonymous: Annotated[
+        bool, Option("--allow-anonymous", envvar="DEMUR_ALLOW_ANONYMOUS", help="Listen beyond loopback without keys.")
+    ] = False,
+    access_log: Annotated[
+        bool, Option("--access-log", envvar="DEMUR_ACCESS_LOG", help="Log every request, not only those that fail.")
+    ] = False,
+) -> None:
+    """Serve every model in a folder, and pick up changes to it."""
+    from demur.api import server
+
+    server.serve(Options(str(models_dir), host, port, workers, database, allow_anonymous, access_log))
+
+
+@app.command()
+def demo(port: Port = Options.port) -> None:
+    """Serve two small models with some cases in the queue. Nothing is kept."""
+    from demur.cli.demo import run_demo
+
+    run_demo(port)

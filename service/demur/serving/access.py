@@ -1,0 +1,70 @@
+"""Who is asking, and what they may do."""
+
+import asyncio
+import math
+import time
+from dataclasses import dataclass
+
+from demur.errors import Forbidden, Unauthenticated
+from demur.serving.options import Role
+from demur.serving.threads import Store
+from demur.store import keys
+
+_FRESH_SECONDS = 1.0  # how long a revoked key can go on working
+
+
+@dataclass(frozen=True)
+class Principal:
+    name: str  # the key's; empty while the service is open
+    role: Role
+
+    @property
+    def owner(self) -> str | None:
+        """Whose decisions it may touch; None is everyone's."""
+        return None if self.role is Role.ADMIN else self.name
+
+    def require(self, *roles: Role) -> None:
+        if self.role is not Role.ADMIN and self.role not in roles:
+            needed = " or ".join(dict.fromkeys([*roles, Role.ADMIN]))
+            raise Forbidden(f"this needs a key with the role {needed}; this one's is {self.role}")
+
+
+ANYONE = Principal("", Role.ADMIN)
+
+
+class Keyring:
+    """The store's keys, remembered for a moment. When they cannot be read, nobody gets in."""
+
+    def __init__(self, store: Store) -> None:
+        self.is_open = False  # no key has ever existed
+        self._store = store
+        self._principals: dict[str, Principal] = {}
+        self._read_at = -math.inf
+        self._reading: asyncio.Task[None] | None = None
+
+    async def identify(self, key: bytes | None) -> Principal:
+        now, digest = time.monotonic(), key and keys.hash_of(key)
+        # A key that is not known may be brand new, so it gets a fresh look.
+        needed = now if digest and digest not in self._principals and not self.is_open else now - _FRESH_SECONDS
+        while self._read_at < needed:
+            await self.refresh()
+        if self.is_open:
+            return ANYONE
+        if not digest:
+            raise Unauthenticated("this needs a key: send the header Authorization: Bearer KEY")
+        if digest not in self._principals:
+            raise Unauthenticated("the key is not known, or was revoked")
+        return self._principals[digest]
+
+    async def refresh(self) -> None:
+        """Requests in flight share one read."""
+        if self._reading is None or self._reading.done():
+            self._reading = asyncio.create_task(self._read())
+        await asyncio.shield(self._reading)
+
+    async def _read(self) -> None:
+        started = time.monotonic()
+        stored = await self._store.read(keys.every)
+        self._principals = {key.hash: Principal(key.name, Role(key.role)) for key in stored if key.revoked_at is None}
+        self.is_open = not stored
+        self._read_at = started

@@ -1,0 +1,78 @@
+"""What becomes of a decision after it was answered: its final label, feedback, events, cancelling and erasure."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from demur.bundle.decisions import describe
+from demur.serving.access import Principal
+from demur.serving.metrics import Metrics
+from demur.serving.options import Role
+from demur.serving.threads import Store
+from demur.serving.waiting import Gone, Waiting
+from demur.store import decisions, erasure, events, labels
+
+
+class Following:
+    def __init__(self, store: Store, metrics: Metrics, waiting: Waiting) -> None:
+        self._store, self._metrics, self._waiting = store, metrics, waiting
+
+    async def read(self, who: Principal, decision: str) -> dict[str, Any]:
+        # While the service is open, whoever reads a decision may also be the one who audits it.
+        sees_audits = who.role is Role.ADMIN and bool(who.name)
+        found = await self._store.read(decisions.read, decision, who.owner, sees_audits)
+        bundle, result = found.bundle, found.result
+        return {
+            "id": found.id,
+            "model": bundle.model,
+            "version": bundle.version,
+            "created_at": found.created_at,
+            "policy": found.policy,
+            **describe(result.reason, result.suggestion, result.confidence, bundle.classes),
+            "queued": result.queued,
+            "status": found.status,
+            "label": found.label,
+            "decided_by": found.decided_by,
+            "feedback": found.feedback,
+            "instance": found.instance,
+            "context": found.context,
+            "history": [asdict(entry) for entry in found.history],
+        }
+
+    async def wait_for(self, who: Principal, decision: str, seconds: float, gone: Gone) -> dict[str, Any]:
+        async def settled() -> bool:
+            return not await self._store.read(decisions.is_pending, decision)
+
+        found = await self.read(who, decision)
+        if found["status"] == "pending" and seconds and await self._waiting.until(settled, seconds, gone):
+            return await self.read(who, decision)
+        return found
+
+    async def cancel(self, who: Principal, decision: str) -> dict[str, Any]:
+        await self._store.write(decisions.cancel, decision, who.owner, who.name)
+        return await self.read(who, decision)
+
+    async def erase(self, who: Principal, decision: str) -> dict[str, Any]:
+        await self._store.write(erasure.erase, decision, who.owner, who.name)
+        return await self.read(who, decision)
+
+    async def correct(self, who: Principal, decision: str, label: str, note: str | None) -> dict[str, Any]:
+        self._metrics.count_labels([await self._store.write(decisions.correct, decision, who.name, label, note)])
+        return await self.read(who, decision)
+
+    async def add_feedback(self, who: Principal, pairs: Sequence[tuple[str, str]]) -> list[str]:
+        """Returns the ids that are unknown."""
+        feedback = await self._store.write(labels.add_feedback, pairs, who.name, who.owner)
+        self._metrics.count_labels(feedback.new)
+        return feedback.unknown
+
+    async def events(self, who: Principal, after: int, limit: int, seconds: float, gone: Gone) -> list[events.Event]:
+        return await self._waiting.until(lambda: self._store.read(events.after, after, who.owner, limit), seconds, gone)
+
+
+def event_body(event: events.Event) -> dict[str, Any]:
+    """The same in the feed and in a webhook."""
+    body = asdict(event)
+    del body["position"]
+    return body | {"timestamp": datetime.fromtimestamp(event.timestamp, UTC).isoformat().replace("+00:00", "Z")}

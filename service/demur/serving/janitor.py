@@ -1,0 +1,53 @@
+"""What happens because time has passed. Every worker does it; they skip each other's rows."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from demur.serving import logs
+from demur.serving.threads import Store
+from demur.store import deliveries, idempotency, models, retention
+
+_PART = 100  # rows a transaction
+_BETWEEN_PARTS = 0.01  # lets requests write
+_SWEEP_SECONDS = 60.0
+_DAY_SECONDS = 86_400
+
+
+class Janitor:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._swept_at = -math.inf
+
+    async def expire(self) -> None:
+        for model, settings in (await self._store.read(models.all_settings)).items():
+            if settings.review_ttl_seconds:
+                await _in_parts(partial(self._store.write, retention.expire, model, settings.review_ttl_seconds, _PART))
+
+    async def sweep(self) -> None:
+        """Once a minute, or more often if some model keeps its decisions for less."""
+        settings = await self._store.read(models.all_settings)
+        ages = {model: s.retain_days * _DAY_SECONDS for model, s in settings.items() if s.retain_days}
+        if time.monotonic() - self._swept_at < min([_SWEEP_SECONDS, *(age / 2 for age in ages.values())]):
+            return
+        await _in_parts(partial(self._store.write, idempotency.remove_old, _PART))
+        if given_up := await _in_parts(partial(self._store.write, deliveries.give_up_on_old, _PART)):
+            logs.error("gave up on webhook deliveries; their events are still in the feed", events=given_up)
+        for model, age in ages.items():
+            for bundle in await self._store.read(retention.bundles_of, model):
+                after: str | None = ""
+                while after is not None:
+                    after = await self._store.write(retention.remove_requests, bundle, age, after, _PART)
+                    await asyncio.sleep(_BETWEEN_PARTS)
+            await _in_parts(partial(self._store.write, retention.remove_events, model, age, _PART))
+        self._swept_at = time.monotonic()
+
+
+async def _in_parts(one_part: Callable[[], Awaitable[int]]) -> int:
+    total = 0
+    while (done := await one_part()) == _PART:
+        total += done
+        await asyncio.sleep(_BETWEEN_PARTS)
+    return total + done

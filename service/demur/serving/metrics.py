@@ -1,0 +1,141 @@
+"""Prometheus metrics. Counters are this replica's, over all its workers; gauges are read from the store."""
+
+import os
+import time
+from collections import Counter as Tally
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
+from pathlib import Path
+
+import prometheus_client
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, multiprocess, values
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from demur.bundle.decisions import REASON_NAMES, Reason
+from demur.errors import Unavailable
+from demur.serving.threads import Store
+from demur.store import deliveries, queue, tallies
+from demur.store.database import Transaction
+from demur.store.labels import NewLabel
+
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+CONTENT_TYPE = prometheus_client.CONTENT_TYPE_PLAIN_0_0_4
+
+_WINDOW_SECONDS = 86_400
+_LATENCIES = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+
+class Metrics:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
+        own = self._exposed = CollectorRegistry()
+        if folder := os.environ.get(SHARED_FOLDER):
+            slot = _take_slot(Path(folder))
+            values.ValueClass = values.MultiProcessValue(lambda: slot)  # type: ignore[no-untyped-call]
+            own = CollectorRegistry()
+            multiprocess.MultiProcessCollector(self._exposed)  # type: ignore[no-untyped-call]
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"demur_{name}", meaning, labels, registry=own)
+
+        self._decisions = counter("decisions", "Decisions stored.", "model", "version", "outcome", "reason")
+        self._novel = counter("novel_inputs", "Novel instances, rejected or only flagged.", "model", "version")
+        self._labels = counter(
+            "labels",
+            "True labels, and whether the suggestion was right.",
+            "model",
+            "version",
+            "outcome",
+            "source",
+            "correct",
+        )
+        self.reload_failures = counter("reload_failures", "Times that a model's folder could not be loaded.", "model")
+        self.webhook_attempts = counter("webhook_attempts", "Webhook requests, by their result.", "model", "result")
+        self._durations = Histogram(
+            "demur_request_duration_seconds", "Time to answer.", ("route", "status"), registry=own, buckets=_LATENCIES
+        )
+        self._duration_of: dict[tuple[str, int], Histogram] = {}
+
+    def start_counting(self, model: str, version: int) -> None:
+        """A series that first appears above 0 hides its first increase from `rate()`."""
+        self.count_decisions(model, version, dict.fromkeys(Reason, 0), 0)
+        self.reload_failures.labels(model)
+
+    def count_decisions(self, model: str, version: int, by_reason: Mapping[int, int], novel: int) -> None:
+        for reason, number in by_reason.items():
+            outcome = "rejected" if reason else "accepted"
+            self._decisions.labels(model, version, outcome, REASON_NAMES[reason] or "none").inc(number)
+        self._novel.labels(model, version).inc(novel)
+
+    def count_labels(self, labels: Iterable[NewLabel | None]) -> None:
+        for (bundle, accepted, source, correct), number in Tally(filter(None, labels)).items():
+            outcome = "accepted" if accepted else "rejected"
+            self._labels.labels(bundle.model, bundle.version, outcome, source, str(correct).lower()).inc(number)
+
+    def time_request(self, route: str, status: int, seconds: float) -> None:
+        if (route, status) not in self._duration_of:
+            self._duration_of[route, status] = self._durations.labels(route, status)
+        self._duration_of[route, status].observe(seconds)
+
+    async def expose(self, load_failed: Mapping[str, bool]) -> bytes:
+        """While the store cannot be read, its gauges are absent and the rest still shows."""
+        try:
+            gauges = await self._store.read(_store_gauges)
+        except Unavailable:
+            gauges = []
+        up = GaugeMetricFamily("demur_database_up", "Whether the store could be read.", value=bool(gauges))
+        failed = _gauge("model_load_failed", "Whether what is in the model's folder cannot be served.", load_failed)
+        own = prometheus_client.generate_latest(self._exposed)
+        return own + prometheus_client.generate_latest(_Families([*gauges, up, failed]))
+
+
+class _Families(Collector):
+    def __init__(self, families: list[Metric]) -> None:
+        self._families = families
+
+    def collect(self) -> Iterator[Metric]:
+        return iter(self._families)
+
+
+def _gauge(name: str, meaning: str, by_model: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"demur_{name}", meaning, labels=["model"])
+    for model, value in by_model.items():
+        family.add_metric([model], value)
+    return family
+
+
+def _store_gauges(tx: Transaction) -> list[Metric]:
+    depths = queue.depths(tx).items()
+    undelivered = {model: 0 for model, _ in depths} | deliveries.waiting(tx)
+    rates = GaugeMetricFamily(
+        "demur_reject_rate", "The share rejected in the last 24 hours.", labels=["model", "bound"]
+    )
+    for model, counts in tallies.counts_since(tx, time.time() - _WINDOW_SECONDS).items():
+        rates.add_metric([model, "estimate"], counts["rejected"] / (counts["accepted"] + counts["rejected"]))
+    return [
+        _gauge("reviews_pending", "Reviews that wait for a person, audits included.", {m: d.open for m, d in depths}),
+        _gauge("audits_pending", "Audits that wait for a person.", {m: d.audits for m, d in depths}),
+        _gauge("reviews_escalated", "Reviews that wait for an admin.", {m: d.escalated for m, d in depths}),
+        _gauge("review_oldest_seconds", "How long the oldest has waited.", {m: d.oldest_seconds for m, d in depths}),
+        _gauge("webhook_deliveries_pending", "Events that a webhook has not yet taken.", undelivered),
+        rates,
+    ]
+
+
+def _take_slot(folder: Path) -> int:
+    """The lowest number that no live worker has. Files named by process id would pile up as workers are replaced;
+    a new worker takes over a dead one's file instead, and counts on from there.
+    """
+    import fcntl
+
+    for slot in count():
+        lock = os.open(folder / f"slot-{slot}.lock", os.O_CREAT | os.O_WRONLY)  # held until the process ends
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(lock)
+        else:
+            break
+    return slot

@@ -1,0 +1,105 @@
+"""One worker's parts, put together, started and stopped."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
+from pathlib import Path
+
+from demur.errors import InvalidInput, Unavailable
+from demur.serving import logs
+from demur.serving.access import Keyring
+from demur.serving.catalog import Catalog
+from demur.serving.following import Following
+from demur.serving.janitor import Janitor
+from demur.serving.metrics import Metrics
+from demur.serving.options import Options, is_loopback
+from demur.serving.predicting import Predicting
+from demur.serving.reviewing import Reviewing
+from demur.serving.threads import Store
+from demur.serving.waiting import Waiting, repeat
+from demur.serving.webhooks import Webhooks
+from demur.store import keys, open_database
+from demur.store.database import Database
+
+_DATABASE_WAIT_SECONDS = 10.0
+_SHORT_KEY = 16
+
+
+def prepare(options: Options) -> None:
+    """What is done once, before any worker starts. Raises for whatever should stop the service from starting."""
+    if not Path(options.models_dir).is_dir():
+        raise InvalidInput("no such folder; `demur train` makes one, and `demur demo` needs none", options.models_dir)
+    with closing(_open_patiently(options.database, _DATABASE_WAIT_SECONDS)) as database:
+        if key := os.environ.get(keys.ENVIRONMENT_KEY_NAME, "").strip():
+            database.write(keys.adopt, key)
+            if len(key) < _SHORT_KEY:
+                logs.warning(f"{keys.ENVIRONMENT_KEY_NAME} is short enough to guess; use 32 random characters or more")
+        if not (is_loopback(options.host) or options.allow_anonymous or database.read(keys.every)):
+            raise InvalidInput(
+                "there is no key yet, so anyone who can reach this address could use the service. Run `demur keys "
+                f"create NAME --role admin`, or set {keys.ENVIRONMENT_KEY_NAME}, or give --allow-anonymous",
+                f"--host {options.host}",
+            )
+
+
+def _open_patiently(url: str, seconds: float) -> Database:
+    """A database server often starts, or restarts, at the same time as the service."""
+    deadline = time.monotonic() + (0 if url.startswith("sqlite") else seconds)
+    while True:
+        try:
+            return open_database(url)
+        except Unavailable as error:
+            if time.monotonic() > deadline:
+                raise
+            logs.warning("waiting for the database", cause=str(error))
+            time.sleep(1)
+
+
+class Service:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        # A worker that replaces a dead one waits out an outage: giving up would stop the other workers too.
+        self._store = store = Store(_open_patiently(options.database, float("inf")))
+        self.metrics = Metrics(store)
+        self.waiting = Waiting()
+        self.keyring = Keyring(store)
+        self.catalog = Catalog(Path(options.models_dir), store, self.metrics)
+        self.predicting = Predicting(self.catalog, store)
+        self.reviewing = Reviewing(store, self.metrics, self.waiting)
+        self.following = Following(store, self.metrics, self.waiting)
+        self._scanned = False
+
+    @property
+    def ready(self) -> bool:
+        """Not while it stops, nor while it has models and none of them loads."""
+        catalog = self.catalog
+        return self._scanned and not self.waiting.draining and bool(catalog.lanes or not catalog.load_failed)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        janitor = Janitor(self._store)
+        webhooks = Webhooks(lambda: self.catalog.endpoints, self._store, self.metrics)
+        with suppress(Unavailable):  # the rounds below try again
+            await self.keyring.refresh()
+            await self._refresh_models()
+        rounds = [
+            asyncio.create_task(repeat("reloading", self._refresh_models, 0.5)),
+            asyncio.create_task(repeat("starting webhooks", webhooks.refresh, 0.25)),
+            asyncio.create_task(repeat("expiry", janitor.expire, 0.5)),
+            asyncio.create_task(repeat("retention", janitor.sweep, 1.0)),
+        ]
+        try:
+            yield
+        finally:
+            for task in rounds:
+                task.cancel()
+            webhooks.close()
+            await asyncio.gather(*rounds, return_exceptions=True)
+            self.predicting.close()
+            self._store.close()
+
+    async def _refresh_models(self) -> None:
+        await self.catalog.refresh()
+        self._scanned = True

@@ -1,0 +1,179 @@
+"""The real service, as a process on loopback."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from itertools import count
+
+import httpx
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+
+_ports = count(20_000 + os.getpid() % 100 * 100)  # below the range that the system hands to clients
+
+
+def free_port():
+    for port in _ports:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError
+
+
+def wait_until(condition, seconds=30):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s in vain"
+        time.sleep(0.02)
+    return value
+
+
+class Client(httpx.Client):
+    """Each call checks the status, and returns the JSON."""
+
+    def __init__(self, url, key=None):
+        headers = {"authorization": f"Bearer {key}"} if key else {}
+        # Plain HTTP, so loading the certificate store for each client would only take time.
+        super().__init__(base_url=url, headers=headers, timeout=60, trust_env=False, verify=False)
+
+    def call(self, method, path, body=None, status=200, **options):
+        response = self.request(method, path, json=body, **options)
+        assert response.status_code == status, response.text
+        return response.json()
+
+    def read(self, path, status=200, /, **params):
+        return self.call("GET", path, status=status, params=params)
+
+    def predict(self, model, instances, status=200, headers=None, **more):
+        answer = self.call(
+            "POST", f"/v1/models/{model}/predict", {"instances": instances, **more}, status, headers=headers
+        )
+        return answer["decisions"] if status == 200 else answer
+
+    def claim(self, model=None, reviewer="r1", **more):
+        return self.call("POST", "/v1/reviews/claim", {"reviewer": reviewer, "model": model, **more})["reviews"]
+
+    def act(self, review, action, status=200, **more):
+        return self.call("POST", f"/v1/reviews/{review['id']}/{action}", {"lease": review["lease"], **more}, status)
+
+    def decision(self, decision, status=200, **params):
+        return self.read(f"/v1/decisions/{decision['id']}", status, **params)
+
+    def reviews(self, **params):
+        found, cursor = [], ""
+        while cursor is not None:
+            page = self.read("/v1/reviews", **{"limit": 1000, **params}, cursor=cursor)
+            found, cursor = found + page["reviews"], page["next_cursor"]
+        return found
+
+    def events(self):
+        found, page = [], {"next_cursor": ""}
+        while (page := self.read("/v1/events", cursor=page["next_cursor"], limit=1000))["events"]:
+            found += page["events"]
+        return found
+
+    def metric(self, name, **labels):
+        """The sum of the matching samples, or None if there is none."""
+        text = self.get("/metrics").raise_for_status().text
+        samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+        values = [s.value for s in samples if s.name == name and labels.items() <= s.labels.items()]
+        return sum(values) if values else None
+
+
+class Server:
+    """`demur serve` on `folder`/models. The database is `folder`/demur.db unless one is given."""
+
+    def __init__(self, folder, *options, database=None, env=None, command=None, preexec_fn=None):
+        self.folder, self.models, self.port = folder, folder / "models", free_port()
+        self.models.mkdir(parents=True, exist_ok=True)
+        self.database = database or f"sqlite:///{folder}/demur.db"
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.log_path = folder / f"server-{self.port}.log"
+        arguments = command or ["serve", self.models, "--database", self.database]
+        self._command = [sys.executable, "-m", "demur", *map(str, [*arguments, "--port", self.port, *options])]
+        self._env = (
+            {k: v for k, v in os.environ.items() if not k.startswith("DEMUR_")} | {"TMPDIR": str(folder)} | (env or {})
+        )
+        self._preexec_fn = preexec_fn
+        self._clients = []
+        self.api = self.client()
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        for client in self._clients:
+            client.close()
+
+    def client(self, key=None):
+        self._clients.append(Client(self.url, key))
+        return self._clients[-1]
+
+    def launch(self):
+        with self.log_path.open("a") as log:
+            self.process = subprocess.Popen(
+                self._command,
+                stdout=log,
+                stderr=log,
+                cwd=self.folder,
+                env=self._env,
+                start_new_session=True,
+                preexec_fn=self._preexec_fn,
+            )
+
+    def start(self):
+        self.launch()
+        self.wait_until_ready()
+
+    def wait_until_ready(self):
+        def ready():
+            assert self.process.poll() is None, self.output
+            with contextlib.suppress(httpx.TransportError):
+                return self.api.get("/readyz").is_success
+
+        wait_until(ready, 60)
+
+    def kill(self):
+        """kill -9 of the service and its workers."""
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def restart(self):
+        self.kill()
+        wait_until(self.port_is_free)
+        self.start()
+
+    def port_is_free(self):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", self.port)):
+            return True
+        return False
+
+    def workers(self):
+        """The worker processes that are alive and have said that they serve."""
+        serving = {entry["pid"] for entry in self.log if entry["message"] == "serving"}
+        family = [parent := psutil.Process(self.process.pid), *parent.children()]
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return [
+                process for process in family if process.pid in serving and process.status() != psutil.STATUS_ZOMBIE
+            ]
+        return []
+
+    @property
+    def output(self):
+        return self.log_path.read_text()
+
+    @property
+    def log(self):
+        return [json.loads(line) for line in self.output.split("\n")[:-1] if line.startswith("{")]
