@@ -126,10 +126,12 @@ def test_a_score_only_bundle_refuses_what_are_not_its_scores(tmp_path, scores):
         open_model(tmp_path / "m").bundle.decide([[1, 0, 0], scores])
 
 
-def test_old_rules_are_forgotten_and_those_in_use_are_kept(claims):
-    favourite = Policy(cost=0.5)
+def test_a_flood_of_new_policies_is_forgotten_and_pushes_out_no_rule_in_use(claims):
+    favourite = Policy(max_error_rate=0.05)
     rule = claims.rule(favourite)
-    for i in range(1000):
-        claims.rule(Policy(cost=i / 10_000))
-        assert claims.ready_rule(favourite) is rule
-    assert claims.ready_rule(Policy(cost=0.0)) is None
+    assert claims.ready_rule(favourite) is rule
+    for i in range(600):
+        claims.rule(Policy(max_error_rate=0.1 + i / 10_000))
+    assert claims.ready_rule(favourite) is rule
+    assert claims.ready_rule(Policy(max_error_rate=0.1)) is None
+    assert claims.ready_rule(Policy(cost=0.123)) is not None  # needs no search, so it waits for nobody's

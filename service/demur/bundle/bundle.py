@@ -1,7 +1,5 @@
 """A loaded bundle: instances and a policy in, decisions out."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,12 +10,13 @@ from demur.bundle.graph import Graph
 from demur.bundle.instances import InstanceParser
 from demur.bundle.manifest import Manifest
 from demur.bundle.novelty import Novelty
+from demur.bundle.rule_cache import RuleCache
 from demur.bundle.settings import Settings
 from demur.errors import InvalidInput
 from demur.rejection.arrays import Floats
 from demur.rejection.calibration import Calibration
 from demur.rejection.policy import Policy
-from demur.rejection.rules import CertaintyRule, Rule
+from demur.rejection.rules import CertaintyRule, ChowRule, Rule
 from demur.rejection.scores import Scores, fits
 from demur.rejection.solving import solve
 
@@ -43,9 +42,7 @@ class Bundle:
         self.default_policy = Policy(cost=manifest.trained_rule.cost if manifest.trained_rule else _DEFAULT_COST)
         self._graph = graph_of(manifest, onnx)
         self._novelty = Novelty(manifest.features)
-        self._rules: OrderedDict[str, Rule] = OrderedDict()
-        self._rules_lock = threading.Lock()
-        self._most_rules = min(_CACHED_RULES, max(_CACHED_COSTS // len(manifest.classes) ** 2, 4))
+        self._rules = RuleCache(min(_CACHED_RULES, max(_CACHED_COSTS // len(manifest.classes) ** 2, 4)))
 
     def decide(
         self, instances: Sequence[object], policy: Policy | None = None, settings: Settings | None = None
@@ -72,22 +69,18 @@ class Bundle:
             self._graph.run(self.parser.parse([self.manifest.example] * 2).values)
 
     def ready_rule(self, policy: Policy) -> Rule | None:
-        """The policy's rule if it was solved lately, else None. Never slow."""
-        with self._rules_lock:
-            rule = self._rules.get(policy.text)
-            if rule is not None:
-                self._rules.move_to_end(policy.text)
-            return rule
+        """The policy's rule if it needs no search or was solved lately, else None. Never slow."""
+        plain = policy.error_costs is None and policy.method is None and self.manifest.trained_rule is None
+        if plain and policy.cost is not None:
+            return ChowRule.for_cost(policy.cost)
+        return self._rules.get(policy.text)
 
     def rule(self, policy: Policy) -> Rule:
         """May search the calibration rows. Raises `InvalidInput` for a policy that this bundle cannot serve."""
         rule = self.ready_rule(policy)
         if rule is None:
             rule = self._solve(policy)
-            with self._rules_lock:
-                self._rules[policy.text] = rule
-                if len(self._rules) > self._most_rules:
-                    self._rules.popitem(last=False)
+            self._rules.add(policy.text, rule)
         return rule
 
     def _solve(self, policy: Policy) -> Rule:

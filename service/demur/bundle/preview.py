@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from demur.bundle.decisions import Scored, decide
 from demur.bundle.folder import Model
+from demur.errors import InvalidInput
 from demur.rejection.advice import warnings_for
 from demur.rejection.policy import Policy
 from demur.rejection.rates import measure
@@ -45,12 +46,18 @@ def preview(model: Model, policy: Policy) -> Preview:
     rates = measure(Ruling(decisions.rejected, decisions.suggestion), rows.labels, classes, policy, rows.weights)
     rejected = 1.0 if settings.review_everything else rates.reject_rate
     review_rate = None if rejected is None else rejected + (1 - rejected) * settings.audit_rate
+    warnings = warnings_of(model, policy)
+    if policy.text != model.policy.text:
+        try:
+            settings.check_request_policy(policy, classes)
+        except InvalidInput as error:  # its owner may still want to see it before putting it in serving.toml
+            warnings.append(f"A request that brings this policy is refused: {error.cause}.")
     return Preview(
         model=model.name,
         version=model.version,
         policy=policy.as_dict(),
         rule=rule.describe(),
-        warnings=warnings_of(model, policy),
+        warnings=warnings,
         expected=Expected(**asdict(rates), review_rate=review_rate),
     )
 

@@ -11,8 +11,11 @@ from demur.errors import DemurError
 
 _EXTRAS = {
     "charset_normalizer": "data",
+    "jinja2": "data",
+    "matplotlib": "data",
     "onnx": "data",
     "polars": "data",
+    "scipy": "data",
     "onnxscript": "train",
     "torch": "train",
     "psycopg": "postgres",

@@ -88,6 +88,8 @@ def fit_rule(
         raise InvalidInput(f"expected two or more different classes, got {show_all(names) or 'none'}", "classes")
     raw = _matrix(scores, kind, len(classes))
     truth = _indices(given, classes, len(raw))
+    if not len(raw):
+        raise InvalidInput("there are no rows", "scores")
 
     shares = correction = None
     if class_shares is not None:

@@ -53,7 +53,7 @@ class Predicting:
             lane = await self._catalog.lane(request.model, request.version)
             model = lane.model
             if request.policy:
-                model.settings.check_request_policy(request.policy)
+                model.settings.check_request_policy(request.policy, model.bundle.manifest.classes)
             policy = request.policy or model.policy
             instances = model.bundle.parser.parse(request.instances)
             rule = model.bundle.ready_rule(policy) or await self.solve(lambda: model.bundle.rule(policy))

@@ -36,7 +36,7 @@ class Count:
         value = 1000 * self.part / self.whole
         if 0 < value < 0.05:
             return "under 0.1"
-        return f"{value:.1f}".removesuffix(".0") if min(value, 1000 - value) < 10 else f"{value:,.0f}"
+        return f"{value:,.1f}".removesuffix(".0") if min(value, 1000 - value) < 10 else f"{value:,.0f}"
 
     @property
     def percent(self) -> str:
