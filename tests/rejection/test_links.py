@@ -1,6 +1,8 @@
 """The inverse links against the losses that they belong to, and against Table 1 of Ni et al."""
 
 import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -89,3 +91,19 @@ def test_only_probabilities_fit_the_link_of_that_name():
     raw = np.array([[0.3, 0.7], [-1.27, 1.27], [0.9, 0.9], [np.nan, 0.5], [np.inf, 0]])
     assert fits(Link.PROBABILITIES, raw).tolist() == [True, False, False, False, False]
     assert fits(Link.SOFTMAX, raw).tolist() == [True, True, True, False, False]
+
+
+def test_scores_are_read_while_another_thread_is_in_the_middle_of_reading_others():
+    entered, released = threading.Event(), threading.Event()
+
+    class Slow(np.ndarray):
+        def argmax(self, **options):
+            entered.set()
+            return released.wait(20)
+
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(lambda: Scores(Link.SOFTMAX, np.eye(2).view(Slow)).top)
+        entered.wait()
+        assert Scores(Link.SOFTMAX, np.eye(2)).top.tolist() == [0, 1]
+        released.set()
+        assert slow.result(), "the second reader had to wait for the first"

@@ -1,15 +1,20 @@
 """Policies that are refused, and those that are served with a warning."""
 
 import json
+from dataclasses import asdict
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from demur.errors import InvalidInput
 from demur.rejection.advice import warnings_for
 from demur.rejection.calibration import Calibration
+from demur.rejection.correction import Correction
 from demur.rejection.links import Link
 from demur.rejection.policy import Policy
+from demur.rejection.rates import measure
 from demur.rejection.scores import Scores
 from demur.rejection.solving import solve
 from tests.support.labelled import CLASSES, calibration_of, ruling_of
@@ -103,3 +108,46 @@ def test_a_reject_rate_that_too_few_rows_can_only_keep_by_never_rejecting_says_h
 def test_balancing_rare_and_common_classes_warns_that_the_plain_error_rate_rises():
     rows = calibration_of([(-1.0, True)] * 10 + [(-1.0, False)] * 30 + [(-5.0, False)] * 160)
     assert "15.00% with this rule, and 5.00%" in warned(rows, max_class_reject_rates={"*": 0.05})
+
+
+shares = st.sampled_from([0.0, 5e-324, 1e-9, 0.05, 0.5, 1 - 1e-16, 1.0])
+costs = st.sampled_from([0.0, 5e-324, 0.3, 1.0, 1e15])
+
+
+@st.composite
+def any_policy(draw, classes):
+    names = st.sampled_from(classes)
+    matrix = {"error_costs": draw(st.dictionaries(names, st.dictionaries(names, costs)))}
+    by_class = draw(st.dictionaries(names, shares)) | {"*": draw(shares)}
+    sure = {"guarantee": draw(st.sampled_from([None, 0.5, 0.999999]))}
+    policies = [
+        {"cost": draw(costs), "method": draw(st.sampled_from([None, "roc"]))} | matrix,
+        {"max_reject_rate": draw(shares)} | matrix | sure,
+        {"max_error_rate": draw(shares)} | sure,
+        {"max_class_reject_rates": by_class, "method": draw(st.sampled_from([None, "hull_walk"]))} | sure,
+        {"max_class_error_rates": by_class} | sure,
+    ]
+    return Policy.parse(draw(st.sampled_from(policies)))
+
+
+@settings(max_examples=600)
+@given(
+    st.data(), st.integers(2, 3), st.sampled_from([1, 3, 40, 700]), st.sampled_from([0, 1, 1e3, 3e37]), st.booleans()
+)
+def test_extreme_policies_on_extreme_rows_give_a_rule_or_a_refusal(data, classes, size, scale, rebalanced):
+    rng, names = np.random.default_rng(size), "abc"[:classes]
+    labels = rng.integers(classes, size=size)
+    raw = (rng.normal(size=(size, classes)) + data.draw(st.sampled_from([0, 4])) * np.eye(classes)[labels]) * scale
+    real = np.array([1e-6, *[(1 - 1e-6) / (classes - 1)] * (classes - 1)]) if rebalanced else None
+    link = data.draw(st.sampled_from([Link.SOFTMAX, Link.OVA_SQUARED, Link.OVA_EXPONENTIAL]))
+    rows = Calibration(Scores(link, raw, Correction(np.log(real)) if rebalanced else None), labels, real)
+    policy = data.draw(any_policy(names))
+    try:
+        rule = solve(policy, names, rows)
+    except InvalidInput as refusal:
+        outcome = str(refusal)
+    else:
+        rates = measure(rule.apply(rows.scores), labels, names, policy, rows.weights)
+        outcome = json.dumps([rule.describe(), asdict(rates), warnings_for(policy, rule, names, rows)], allow_nan=False)
+        assert policy.max_reject_rate is None or rates.reject_rate <= policy.max_reject_rate + 1e-12
+    assert "nan" not in outcome

@@ -1,12 +1,12 @@
 """Inverse links: from raw scores to probabilities and log-odds (Ni et al. 2019, eq. 11 and 12), in float64."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from demur.rejection.arrays import Floats, Ints, Mask
 from demur.rejection.correction import TINY, Correction, log_odds, softmax, top_log_odds
+from demur.rejection.lazy import lazy
 from demur.rejection.links import Link
 
 # Every number that Demur takes fits float32, so sums and differences of scores cannot overflow float64.
@@ -50,7 +50,7 @@ class Scores:
     def _by_class(self) -> Floats:
         return self.raw[:, :-1] if self.link is Link.REJECTOR else self.raw
 
-    @cached_property
+    @lazy
     def top(self) -> Ints:
         """The most probable class. Read from the raw scores, which do not saturate."""
         if self.correction is None:
@@ -63,7 +63,7 @@ class Scores:
         top: Ints = order.argmax(axis=1)
         return top
 
-    @cached_property
+    @lazy
     def logits(self) -> Floats:
         """The logarithm of η̂, up to a constant per row, after the correction's line. Always finite."""
         g, correction = self._by_class, self.correction
@@ -82,7 +82,7 @@ class Scores:
                 logits = g
         return correction.line(logits) if correction else logits
 
-    @cached_property
+    @lazy
     def probabilities(self) -> Floats:
         """η̂ for each class; NaN for a link without probabilities. One-vs-all rows need not sum to 1."""
         if self.correction:
@@ -102,7 +102,7 @@ class Scores:
             case Link.OVA_HINGE | Link.REJECTOR:
                 return np.full_like(g, np.nan)
 
-    @cached_property
+    @lazy
     def distribution(self) -> Floats:
         """Probabilities that sum to 1: the top η̂ as it is, and the others scaled to share what it leaves."""
         if self.correction or self.link is Link.SOFTMAX:
@@ -113,7 +113,7 @@ class Scores:
         others[np.arange(len(others)), self.top] = best
         return others
 
-    @cached_property
+    @lazy
     def certainty(self) -> Floats:
         """Orders rows as their top probability does, and goes on ordering them where that has saturated at 1.
 
@@ -137,7 +137,7 @@ class Scores:
             case Link.REJECTOR:
                 return self.raw[:, -1]
 
-    @cached_property
+    @lazy
     def margin(self) -> Floats:
         """For two classes: the log-odds of the second against the first, the score that an ROC curve is drawn on."""
         if self.correction:
