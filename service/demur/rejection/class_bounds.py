@@ -63,7 +63,7 @@ def error_rates_rule(rows: Calibration, classes: Sequence[str], bounds: list[flo
         raise cannot_certify(bounds[short], 1 - risk, have, reachable, needed[short], f"rows of {name}")
     if len(bounds) == 2:
         return _error_band(rows, np.minimum(allowed, _certified(rows, bounds, level)))
-    offsets, rest = class_offsets(rows, bounds, within_error_rates, max(needed))
+    offsets, rest = class_offsets(rows, bounds, within_error_rates, needed)
     limits = (rows, allowed), (rest, _certified(rest, bounds, level))
     shifts = (lowest_within_errors(r.scores.certainty - offsets[r.scores.top], r, most) for r, most in limits)
     return PerClassRule(offsets + max(shifts) + _slack(rows))

@@ -11,6 +11,7 @@ from demur.rejection.cuts import Cuts, allowed_rows
 from demur.rejection.scores import sigmoid
 
 _FEWEST_ROWS = 100  # of each class; with fewer, every row is needed for the test
+_ROOM_TO_SPARE = 4
 _CENTRE_SHARE = 0.15
 _THRESHOLDS_SHARE = 0.3
 _MOST_CENTRE_ROWS = 1000  # of each class
@@ -43,13 +44,16 @@ def band_centre(rows: Calibration, bounds: Sequence[float]) -> tuple[float, Cali
 
 
 def class_offsets(
-    rows: Calibration, bounds: list[float], search: Callable[[Calibration, Ints], Floats], fewest: float = 0
+    rows: Calibration,
+    bounds: list[float],
+    search: Callable[[Calibration, Ints], Floats],
+    needed: Sequence[float] = (0,),
 ) -> tuple[Floats, Calibration]:
     """More classes: thresholds per predicted class to move up and down together, and the rows left to test them.
 
-    No rows are set aside if that would leave a class with fewer than `fewest`.
+    `needed` is how many rows of each class could just pass its test. Near that, setting any aside costs too much.
     """
-    if rows.counts.min() < max(_FEWEST_ROWS, fewest / (1 - _THRESHOLDS_SHARE)):
+    if (rows.counts < np.maximum(_FEWEST_ROWS, _ROOM_TO_SPARE * np.array(needed))).any():
         return np.zeros(len(bounds)), rows
     design, rest = _split(rows, rows.counts.astype(float) * _THRESHOLDS_SHARE)
     certainty = design.scores.certainty
