@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -135,3 +136,19 @@ def test_a_flood_of_new_policies_is_forgotten_and_pushes_out_no_rule_in_use(clai
     assert claims.ready_rule(favourite) is rule
     assert claims.ready_rule(Policy(max_error_rate=0.1)) is None
     assert claims.ready_rule(Policy(cost=0.123)) is not None  # needs no search, so it waits for nobody's
+
+
+def test_a_refusal_that_is_kept_keeps_none_of_the_searchs_arrays(tmp_path):
+    margin = np.linspace(-1, 1, 50_000)
+    rows = np.c_[0 * margin, margin], np.arange(50_000) % 2
+    write_bundle(tmp_path / "m", ("a", "b"), [number("a"), number("b")], calibration=rows)
+    bundle = open_model(tmp_path / "m").bundle
+    with pytest.raises(InvalidInput):  # the first one computes what the bundle does keep
+        bundle.rule(Policy(max_error_rate=0.02, guarantee=0.95))
+    tracemalloc.start()
+    try:
+        with pytest.raises(InvalidInput) as refusal:
+            bundle.rule(Policy(max_error_rate=0.01, guarantee=0.95))
+        assert tracemalloc.get_traced_memory()[0] < margin.nbytes / 2, refusal.value
+    finally:
+        tracemalloc.stop()

@@ -79,7 +79,11 @@ class Bundle:
         """May search the calibration rows. Raises `InvalidInput` for a policy that this bundle cannot serve."""
         rule = self.ready_rule(policy)
         if rule is None:
-            rule = self._solve(policy)
+            try:
+                rule = self._solve(policy)
+            except InvalidInput as refusal:
+                # Passed between threads, an error ends up in a cycle, and its traceback would keep the search's arrays.
+                raise refusal.with_traceback(None) from None
             self._rules.add(policy.text, rule)
         return rule
 
