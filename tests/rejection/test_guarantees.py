@@ -29,7 +29,7 @@ def faultless(rows):
 @pytest.mark.parametrize("risk", [0.5, 0.05, 1e-6])
 def test_the_most_events_that_pass_are_those_of_the_exact_binomial_test(rows, bound, risk):
     k = most_events(rows, bound, risk)
-    assert binom.cdf(k, rows, bound) <= risk < binom.cdf(k + 1, rows, bound) + 1e-8
+    assert binom.cdf(k, rows, bound) <= risk < binom.cdf(k + 1, rows, bound) + 2e-8
 
 
 @pytest.mark.parametrize(("truth", "bound"), [(0.01, 0.0105), (0.3, 0.3), (0.9, 0.01), (0.0, 0.5), (1.0, 0.999)])
@@ -37,7 +37,7 @@ def test_running_p_values_are_binomial_tails_and_never_too_small(truth, bound):
     events = np.random.default_rng(0).random(300_000) < truth
     found = RunningTest(events).p_values(bound)[::50]
     exact = binom.cdf(np.r_[0, events.cumsum()][::50], np.arange(0, 300_001, 50), bound)
-    assert ((found >= exact) & (found < exact + 1e-8)).all()
+    assert ((found >= exact) & (found < exact + 2e-8)).all()
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

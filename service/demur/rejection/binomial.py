@@ -9,7 +9,7 @@ import numpy as np
 
 from demur.rejection.arrays import Floats, Mask
 
-_ROUNDING = 1e-9  # added to every p-value, so that rounding cannot pass a test
+_ROUNDING = 1e-8  # added to every p-value; over a million trials, rounding moves one by about 1e-9
 
 
 def most_events(rows: int, bound: float, risk: float) -> int:
@@ -48,12 +48,19 @@ class RunningTest:
         self.trials = np.arange(len(events) + 1)
         self.events = np.append(0, events.cumsum())
         n, k = self.trials[:-1], self.events[:-1]
-        self._log_choose = np.append(0.0, np.log((n + 1) / np.where(events, k + 1, n + 1 - k)).cumsum())
+        log_choose = np.append(0.0, np.log((n + 1) / np.where(events, k + 1, n + 1 - k)).cumsum())
+        self._counts = np.array([log_choose[:-1], k, n - k]).T  # the logarithm of a mass is linear in these
         self._tail_steps = np.where(events, (n - k) / (k + 1), -1.0)
 
     def p_values(self, bound: float) -> Floats:
         """Entry n is P(Binomial(n, bound) ≤ the events among the first n trials), for 0 < bound < 1."""
-        log_masses = self._log_choose + self.trials * math.log1p(-bound)
-        log_masses += self.events * (math.log(bound) - math.log1p(-bound))
-        masses = np.exp(log_masses[:-1].clip(-700, None))  # lower ones are slow to compute, and count for nothing
-        return np.asarray(1.0 + _ROUNDING + np.append(0.0, (masses * self._tail_steps).cumsum()) * bound)
+        # In place: a refusal asks for a dozen bounds, on what may be a million trials.
+        steps = self._counts @ [1.0, math.log(bound), math.log1p(-bound)]
+        np.maximum(steps, -100, out=steps)  # smaller masses are slow to compute, and count for nothing
+        np.exp(steps, out=steps)
+        steps *= self._tail_steps
+        tails = np.zeros(len(steps) + 1)
+        np.cumsum(steps, out=tails[1:])
+        tails *= bound
+        tails += 1.0 + _ROUNDING
+        return tails

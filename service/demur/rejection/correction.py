@@ -59,6 +59,8 @@ def softmax(g: Floats) -> Floats:
 
 def top_log_odds(logits: Floats) -> Floats:
     """The most probable class against the rest. It never saturates."""
+    if logits.shape[1] == 2:
+        return np.abs(logits[:, 1] - logits[:, 0])
     others = logits.copy()
     others[np.arange(len(others)), logits.argmax(axis=1)] = -np.inf
     second = others.max(axis=1)

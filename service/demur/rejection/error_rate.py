@@ -7,6 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from demur.errors import InvalidInput
+from demur.rejection.arrays import Ints
 from demur.rejection.binomial import RunningTest, rows_needed
 from demur.rejection.calibration import Calibration
 from demur.rejection.cuts import Cuts
@@ -52,7 +53,7 @@ def error_rate_rule(rows: Calibration, bound: float, risk: float | None) -> Cert
     return CertaintyRule(cuts.threshold(int(cuts.rows.searchsorted(len(wrong) - accepted))))
 
 
-def _most_accepted(test: RunningTest, ends: np.ndarray, bound: float, risk: float) -> int:
+def _most_accepted(test: RunningTest, ends: Ints, bound: float, risk: float) -> int:
     """How many of the most certain rows can be accepted. The argument for validity is in docs/methods.md.
 
     A run of tests accepts one row more at a time and stops at its first failure. One run from the very top would

@@ -122,14 +122,14 @@ class Scores:
         """
         if self.correction:
             return np.asarray(log_odds(self.logits)[np.arange(len(self)), self.top])
+        if self.link is Link.SOFTMAX:
+            return top_log_odds(self.raw)
         best: Floats = self._by_class.max(axis=1)
         match self.link:
             case Link.PROBABILITIES:
                 crumbs = self._others(self.raw, 0.0).sum(axis=1).clip(TINY, _BELOW_ONE_ULP)
                 rest = np.where(best < 1.0, 1.0 - best, crumbs)
                 return np.asarray(np.log(best.clip(TINY, 1.0)) - np.log(rest))
-            case Link.SOFTMAX:
-                return top_log_odds(self.raw)
             case Link.OVA_LOGISTIC | Link.OVA_HINGE:
                 return best
             case Link.OVA_EXPONENTIAL | Link.OVA_SQUARED | Link.OVA_SQUARED_HINGE:
