@@ -1,0 +1,67 @@
+"""A webhook receiver on loopback, which checks signatures with the Standard Webhooks library."""
+
+import base64
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+from standardwebhooks import Webhook
+
+from tests.support.server import free_port
+
+
+class Attempt(NamedTuple):
+    at: float
+    path: str
+    webhook_id: str
+    event: dict
+    status: int
+
+
+class Receiver:
+    """Answers with `script`'s (status, headers) in turn, and then with 204. It listens only inside `with`."""
+
+    secret = "whsec_" + base64.b64encode(b"a secret for tests only").decode()
+
+    def __init__(self, *script):
+        self.port, self.script, self.attempts = free_port(), list(script), []
+        self.env = {"HOOK_SECRET": self.secret}
+        self.settings = f'[[webhooks]]\nurl = "http://127.0.0.1:{self.port}/hook"\nsecret_env = "HOOK_SECRET"\n'
+
+    @property
+    def delivered(self):
+        return {attempt.webhook_id: attempt.event for attempt in list(self.attempts) if attempt.status == 204}
+
+    def __enter__(self):
+        receiver = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = self.rfile.read(int(self.headers["content-length"]))
+                event = Webhook(receiver.secret).verify(body, dict(self.headers))
+                status, headers = receiver.script.pop(0) if receiver.script else (204, {})
+                receiver.attempts.append(
+                    Attempt(time.monotonic(), self.path, self.headers["webhook-id"], event, status)
+                )
+                self.send_response(status)
+                for name, value in {"content-length": "0", **headers}.items():
+                    self.send_header(name, value)
+                self.end_headers()
+
+            def log_message(self, *_):
+                pass
+
+        class Listener(ThreadingHTTPServer):
+            request_queue_size = 128
+
+            def handle_error(self, *_):
+                """A sender that is killed mid-request is expected. A bad signature shows as an undelivered event."""
+
+        self._server = Listener(("127.0.0.1", self.port), Handler)
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()

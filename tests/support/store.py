@@ -1,0 +1,40 @@
+"""A model that exists only in the store."""
+
+import time
+
+from demur.store import claiming, decisions, leases, models, recording
+from demur.store.ids import decision_id
+from demur.store.recording import NewRequest, QueueSettings, StoredRule
+
+CLASSES = ("a", "b", "c")
+ACCEPTED, REJECTED = (0, 0, 0.9, False), (1, 0, 0.5, False)  # each suggests "a"
+
+
+class StoredModel:
+    def __init__(self, database, name="m", webhooks=()):
+        self.database, self.name = database, name
+        self.bundle = database.write(models.register_bundle, name, 1, "digest", CLASSES, [{"name": "x"}], False)
+        database.write(models.save_settings, name, models.ReviewSettings(), webhooks)
+
+    def request(self, made, **more):
+        rule = StoredRule.of(self.bundle.id, '{"cost":0.2}', "{}")
+        return NewRequest("caller", rule, made, [[i] for i in range(len(made))], **more)
+
+    def record_batch(self, requests, age=0, **settings):
+        return self.database.write(
+            recording.record, self.bundle, QueueSettings(**settings), requests, time.time() - age
+        )
+
+    def record(self, made, priority=0, contexts=None, **settings):
+        """Returns the decisions' ids."""
+        (recorded,) = self.record_batch([self.request(made, priority=priority, contexts=contexts)], **settings)
+        return [decision_id(recorded.request, i) for i in range(len(made))]
+
+    def claim(self, reviewer="r1", limit=1, seconds=None):
+        return self.database.write(claiming.claim, reviewer, self.name, limit, seconds)
+
+    def resolve(self, claimed, label, note=None):
+        return self.database.write(leases.give_verdict, leases.Lease(claimed.id, claimed.lease), label, note)[0]
+
+    def read(self, decision):
+        return self.database.read(decisions.read, decision, None, True)
