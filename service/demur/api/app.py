@@ -35,7 +35,7 @@ def create_app(service: Service, lifespan: Callable[[FastAPI], AbstractAsyncCont
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={HTTPException: _leave_to_the_gate, RequestValidationError: _leave_to_the_gate},
+        exception_handlers=dict.fromkeys([Exception, HTTPException, RequestValidationError], _leave_to_the_gate),
         # Its records would hold what callers sent, and could be exported by a setting in the environment.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
@@ -44,8 +44,7 @@ def create_app(service: Service, lifespan: Callable[[FastAPI], AbstractAsyncCont
         app.include_router(module.router, responses=problems.responses(400, 401, 403, 408, 413, 422, 503))
     app.include_router(probes.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
-    app.add_middleware(Gate, service=service)
-    return app
+    return Gate(app, service)
 
 
 async def _leave_to_the_gate(_: Request, error: Exception) -> NoReturn:

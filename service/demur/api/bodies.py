@@ -8,14 +8,13 @@ from starlette.types import Receive
 
 from demur.errors import Unavailable
 
+ARRIVED = "demur.arrived"  # in the scope of a request whose body the server has in full
 LARGEST_BODY = 16 << 20
 _ALL_BODIES = 48 << 20
 _PER_REQUEST = 16 << 10  # what a request costs besides its body, so that many small ones are bounded too
 _FIRST_SECONDS = 10.0
 _SLOWEST_BYTES_PER_SECOND = 64 << 10
 _DISCARD_SECONDS = 2.0
-
-_CLOSE = {"connection": "close"}
 
 
 class Room:
@@ -34,29 +33,30 @@ class Body:
         self._room, self._receive, self._held = room, receive, 0
         self.unread = expected
 
-    async def read(self, declared_size: int) -> bytes:
+    async def read(self, declared_size: int, arrived: bool) -> bytes:
         self._hold(_PER_REQUEST)
-        if not self.unread:
-            return b""
         if declared_size > LARGEST_BODY:
             raise _too_large()
-        parts, size = [], 0
-        started = asyncio.get_running_loop().time()
+        if arrived:  # the usual case, and a timer costs as much as parsing the request
+            return await self._read_parts(None)
         try:
-            async with asyncio.timeout_at(started + _FIRST_SECONDS) as deadline:
-                while True:
-                    part = await self._next()
-                    parts.append(part)
-                    if (size := size + len(part)) > LARGEST_BODY:
-                        raise _too_large()
-                    self._hold(len(part))  # as it arrives: a size that is only declared must not keep others out
-                    if not self.unread:
-                        return b"".join(parts)
-                    now = asyncio.get_running_loop().time()
-                    deadline.reschedule(min(now, started + size / _SLOWEST_BYTES_PER_SECOND) + _FIRST_SECONDS)
+            async with asyncio.timeout(_FIRST_SECONDS) as deadline:
+                return await self._read_parts(deadline)
         except TimeoutError:
             self.unread = False  # no use in waiting for more
-            raise HTTPException(408, "body: did not arrive in time", _CLOSE) from None
+            raise HTTPException(408, "body: did not arrive in time", {"connection": "close"}) from None
+
+    async def _read_parts(self, deadline: asyncio.Timeout | None) -> bytes:
+        parts, size = [], 0
+        while self.unread:
+            parts.append(part := await self._next())
+            if (size := size + len(part)) > LARGEST_BODY:
+                raise _too_large()
+            self._hold(len(part))  # as it arrives: a size that is only declared must not keep others out
+            if deadline and (when := deadline.when()):  # each byte earns time, which cannot be saved up
+                latest = asyncio.get_running_loop().time() + _FIRST_SECONDS
+                deadline.reschedule(min(when + len(part) / _SLOWEST_BYTES_PER_SECOND, latest))
+        return b"".join(parts)
 
     async def discard_rest(self) -> None:
         """Before refusing: most clients read no answer until they have sent all, and would see only a broken pipe."""

@@ -1,8 +1,12 @@
 """uvicorn's HTTP connection, with limits on a request's head. uvicorn itself waits for one for ever."""
 
 import asyncio
+from typing import cast
 
+from starlette.types import Scope
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from demur.api.bodies import ARRIVED
 
 _HEAD_SECONDS = 10.0
 _LARGEST_HEAD = 64 << 10
@@ -38,6 +42,7 @@ class Connection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._in_head, self._head_bytes = True, 0
+        cast(Scope, self.scope)[ARRIVED] = True
         super().on_message_complete()
 
     def _start_head_timer(self) -> None:

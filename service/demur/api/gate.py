@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from demur.api import predict, problems
-from demur.api.bodies import Body, Room
+from demur.api.bodies import ARRIVED, Body, Room
 from demur.api.origins import check_same_origin
 from demur.serving import logs
 from demur.serving.access import ANYONE, Principal
@@ -50,8 +50,8 @@ class _Exchange:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._routes, self._service = app, service
+    def __init__(self, routes: ASGIApp, service: Service) -> None:
+        self._routes, self._service = routes, service
         self._room = Room()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -70,7 +70,7 @@ class Gate:
                 await self._routes(scope, receive, exchange.send)
                 return
             who = scope["state"]["who"] = await self._identify(headers)
-            content = await body.read(size)
+            content = await body.read(size, arrived=ARRIVED in scope)
             if target:
                 await exchange.answer(200, _JSON, await predict.handle(self._service, who, target, headers, content))
             else:

@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple, NoReturn
 
 import orjson
@@ -29,6 +30,7 @@ _PATH = re.compile(r"/v1/models/([^/]+)(?:/versions/([^/]+))?/predict")
 _KEY = re.compile(rb"[ -~]{1,255}")
 _LARGEST_CONTEXT = 64 << 10
 _DEEPEST = 32
+_SHORT_POLICY = 2048  # bytes: longer ones are not remembered
 
 _Value = float | str | bool | None
 
@@ -76,25 +78,34 @@ async def handle(
     who.require(Role.CALLER)
     if target.version and not re.fullmatch(r"[0-9]{1,9}", target.version):
         raise NotFound(f"no version {show(target.version)}; versions are numbers")
-    question = _parse(body)
-    prediction = Prediction(
-        caller=who.name,
-        model=target.model,
-        version=int(target.version) if target.version else None,
-        instances=question.instances,
-        policy=question.policy,
-        contexts=question.context,
-        priority=question.priority,
-        probabilities=question.probabilities,
-        key=_key(who, target, headers.get(b"idempotency-key"), body),
-    )
-    return orjson.dumps(await service.predicting.predict(prediction), option=orjson.OPT_SERIALIZE_NUMPY)
+    key = _key(who, target, headers.get(b"idempotency-key"), body)
+    turn = await service.catalog.turn(target.model, len(body))
+    try:
+        question = _parse(body)
+        prediction = Prediction(
+            caller=who.name,
+            model=target.model,
+            version=int(target.version) if target.version else None,
+            instances=question.instances,
+            policy=question.policy,
+            contexts=question.context,
+            priority=question.priority,
+            probabilities=question.probabilities,
+            key=key,
+        )
+        return orjson.dumps(await service.predicting.predict(prediction, turn), option=orjson.OPT_SERIALIZE_NUMPY)
+    finally:
+        turn.end()
 
 
 def _parse(body: bytes) -> PredictQuestion:
     try:
         # NaN and Infinity are let through here, so that the check that refuses them can say where they are.
-        question = PredictQuestion.model_validate(from_json(body, allow_inf_nan=True))
+        given = from_json(body, allow_inf_nan=True)
+        if isinstance(given, dict) and isinstance(given.get("policy"), dict):
+            text = to_json(given["policy"])
+            given["policy"] = _known_policy(text) if len(text) < _SHORT_POLICY else given["policy"]
+        question = PredictQuestion.model_validate(given)
     except ValidationError as error:
         problem = first_problem(error.errors())
         raise InvalidInput(problem.cause, problem.field or "body") from None
@@ -109,6 +120,12 @@ def _parse(body: bytes) -> PredictQuestion:
         for i, context in enumerate(question.context):
             _check_context(context, f"context[{i}]")
     return question
+
+
+@lru_cache(maxsize=256)
+def _known_policy(text: bytes) -> Policy:
+    """Callers repeat a few policies, and checking one takes longer than checking a row."""
+    return Policy.parse(from_json(text, allow_inf_nan=True))
 
 
 def _check_context(context: object, field: str) -> None:

@@ -14,6 +14,7 @@ from demur.serving import logs
 from demur.serving.lane import Lane
 from demur.serving.metrics import Metrics
 from demur.serving.threads import Store
+from demur.serving.turnstile import FREE_TURN, Turn
 from demur.serving.webhooks import Endpoint, endpoints_of
 from demur.store import models
 
@@ -49,6 +50,11 @@ class Catalog:
     @property
     def endpoints(self) -> list[Endpoint]:
         return [endpoint for entry in self._entries.values() for endpoint in entry.endpoints]
+
+    async def turn(self, name: str, size: int) -> Turn:
+        """Wait until a body of this size may be parsed for this model."""
+        entry = self._entries.get(name)
+        return await entry.served.turnstile.enter(size) if entry and entry.served else FREE_TURN
 
     async def lane(self, name: str, version: int | None = None) -> Lane:
         entry = self._entries.get(name)

@@ -18,12 +18,13 @@ import numpy as np
 from demur.bundle.decisions import decide
 from demur.bundle.folder import Model
 from demur.bundle.instances import Instances
-from demur.errors import DemurError, Unavailable
+from demur.errors import DemurError
 from demur.rejection.arrays import Floats
 from demur.rejection.policy import Policy
 from demur.rejection.rules import Rule
 from demur.serving.metrics import Metrics
 from demur.serving.threads import Store
+from demur.serving.turnstile import Turnstile, overloaded
 from demur.store import recording
 from demur.store.idempotency import Key, Replay
 from demur.store.models import StoredBundle
@@ -68,6 +69,7 @@ class Lane:
             max_pending=settings.max_pending,
             abstain_when_full=settings.when_full == "abstain",
         )
+        self.turnstile = Turnstile(model.name)
         self._waiting: deque[tuple[Job, asyncio.Future[Decided | Replay]]] = deque()
         self._running: asyncio.Task[None] | None = None
         self._seconds_per_row = math.inf
@@ -75,7 +77,7 @@ class Lane:
     def submit(self, job: Job) -> "asyncio.Future[Decided | Replay]":
         """Done once the job's decisions are committed."""
         if self._waiting and job.arrived - self._waiting[0][0].arrived > _LONGEST_WAIT:
-            raise Unavailable(f"{self.model.name} has more requests than it can take")
+            raise overloaded(self.model.name)
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[Decided | Replay] = loop.create_future()
         self._waiting.append((job, answer))
@@ -104,7 +106,7 @@ class Lane:
 
     async def _process(self, jobs: list[Job], rows: int) -> list[Decided | Replay | DemurError]:
         if time.monotonic() - jobs[-1].arrived > 2 * _LONGEST_WAIT:
-            raise Unavailable(f"{self.model.name} has more requests than it can take")
+            raise overloaded(self.model.name)
         if rows * self._seconds_per_row > _ON_THE_LOOP_SECONDS:
             requests, probabilities = await asyncio.to_thread(self._decide, jobs)
         else:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+import orjson
 
 from demur.bundle.decisions import describe
 from demur.errors import DemurError, Unavailable
@@ -14,6 +15,7 @@ from demur.rejection.policy import Policy
 from demur.serving.catalog import Catalog
 from demur.serving.lane import Decided, Job
 from demur.serving.threads import Store, Threads
+from demur.serving.turnstile import Turn
 from demur.store import idempotency
 from demur.store.idempotency import Key, Replay
 from demur.store.ids import decision_id
@@ -47,7 +49,7 @@ class Predicting:
         self._solver = Threads("solve", 1, _SOLVING_SECONDS, "the policy was not solved in time; send it again")
         self._solving = 0
 
-    async def predict(self, request: Prediction) -> dict[str, Any]:
+    async def predict(self, request: Prediction, turn: Turn) -> dict[str, Any]:
         """The answer, after it was committed. Probabilities in it are numpy rows."""
         try:
             lane = await self._catalog.lane(request.model, request.version)
@@ -56,7 +58,10 @@ class Predicting:
                 model.settings.check_request_policy(request.policy)
             policy = request.policy or model.policy
             instances = model.bundle.parser.parse(request.instances)
-            rule = model.bundle.ready_rule(policy) or await self.solve(lambda: model.bundle.rule(policy))
+            rule = model.bundle.ready_rule(policy)
+            if rule is None:
+                turn.end()  # other callers must not wait for this one's policy
+                rule = await self.solve(lambda: model.bundle.rule(policy))
         except DemurError:
             # A retry gets its first answer, even if the model has since changed so that it would now be refused.
             if request.key and (replay := await self._store.read(idempotency.replay, request.key, time.time())):
@@ -76,7 +81,7 @@ class Predicting:
         if not isinstance(outcome, Decided):
             return _replayed(outcome)
         probabilities = outcome.probabilities if request.probabilities else None
-        return _answer(lane.stored, policy.as_dict(), *outcome.stored, outcome.decisions, probabilities)
+        return _answer(lane.stored, policy.text, *outcome.stored, outcome.decisions, probabilities)
 
     async def solve(self, work: Callable[[], T]) -> T:
         """Run a search of the calibration rows off the event loop."""
@@ -101,7 +106,7 @@ def _replayed(replay: Replay) -> dict[str, Any]:
 
 def _answer(
     bundle: StoredBundle,
-    policy: dict[str, Any],
+    policy: str,
     request: str,
     queued: bool,
     results: Sequence[tuple[int, int, float, bool]],
@@ -118,4 +123,4 @@ def _answer(
     if probabilities is not None:
         for decision, row in zip(decisions, np.ascontiguousarray(probabilities), strict=True):
             decision["probabilities"] = row if row[0] == row[0] else None  # NaN: there are none
-    return {"model": bundle.model, "version": bundle.version, "policy": policy, "decisions": decisions}
+    return {"model": bundle.model, "version": bundle.version, "policy": orjson.loads(policy), "decisions": decisions}

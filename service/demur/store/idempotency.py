@@ -1,8 +1,6 @@
 """Idempotency keys: a request that is sent again gets its first answer, and is stored once."""
 
-import json
 from dataclasses import dataclass
-from typing import Any
 
 from demur.errors import InvalidInput
 from demur.store import results
@@ -23,7 +21,7 @@ class Key:
 class Replay:
     request: str
     bundle: StoredBundle
-    policy: dict[str, Any]
+    policy: str  # JSON
     results: list[results.Result]
     probabilities: bytes | None
 
@@ -57,7 +55,7 @@ def replay(tx: Transaction, key: Key, time: float) -> Replay | None:
     body_hash, request, bundle, policy, packed, probabilities = row
     if body_hash != key.body_hash:
         raise InvalidInput("was used for another request in the last 24 hours; use a new key", "Idempotency-Key")
-    return Replay(request, get_bundle(tx, bundle), json.loads(policy), results.unpack(packed), probabilities)
+    return Replay(request, get_bundle(tx, bundle), policy, results.unpack(packed), probabilities)
 
 
 def remove_old(tx: Transaction, limit: int) -> int:

@@ -11,12 +11,13 @@ from typing import Any
 import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from demur.errors import InvalidInput, Unavailable
 from demur.store.database import Database, Row, Transaction
 
 _WAIT_SECONDS = 2  # for a connection
+_SHORT_WAIT_SECONDS = 0.05
 _ROWS_PER_INSERT = 64
 _LOCK_SPACE = 0x64656D72  # "demr": keeps these advisory locks apart from other programs'
 _SCHEMA_LOCK = -1
@@ -62,11 +63,11 @@ class Postgres(Database):
         settings: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "utf8", "autocommit": True}
         with _faults():
             psycopg.connect(**settings).close()  # the pool would hide why it cannot connect
+        self._reachable = True
         self._pool = ConnectionPool(
             kwargs=settings,
             min_size=1,
             max_size=self.writers + self.readers,
-            timeout=_WAIT_SECONDS,
             reconnect_timeout=_WAIT_SECONDS,  # give up before the pauses grow long; the next request tries afresh
             open=True,
         )
@@ -90,11 +91,21 @@ class Postgres(Database):
     def close(self) -> None:
         self._pool.close(timeout=1)
 
+    def _take(self) -> psycopg.Connection[Row]:
+        """Once the server has been found down, hardly wait: the pool goes on trying in the background."""
+        try:
+            connection = self._pool.getconn(_WAIT_SECONDS if self._reachable else _SHORT_WAIT_SECONDS)
+        except PoolTimeout:
+            self._reachable = False
+            raise Unavailable("the database cannot be reached") from None
+        self._reachable = True
+        return connection
+
     def _begin(self, write: bool) -> tuple[psycopg.Connection[Row], int]:
         """After a restart of the server, every idle connection is dead. Nothing was done on it yet, so try the next."""
         dead = 0
         while True:
-            connection = self._pool.getconn()
+            connection = self._take()
             try:
                 cursor = connection.execute(_BEGIN_WRITE if write else _BEGIN_READ, prepare=False)
                 return connection, cursor.fetchall()[0][0] if cursor.nextset() else 0
