@@ -1,7 +1,5 @@
 """A loaded bundle: instances and a policy in, decisions out."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,16 +10,19 @@ from demur.bundle.graph import Graph
 from demur.bundle.instances import InstanceParser
 from demur.bundle.manifest import Manifest
 from demur.bundle.novelty import Novelty
+from demur.bundle.rule_cache import RuleCache
 from demur.bundle.settings import Settings
 from demur.errors import InvalidInput
 from demur.rejection.arrays import Floats
+from demur.rejection.calibration import Calibration
 from demur.rejection.policy import Policy
-from demur.rejection.rules import CertaintyRule, Rule
+from demur.rejection.rules import CertaintyRule, ChowRule, Rule
 from demur.rejection.scores import Scores, fits
-from demur.rejection.solving import Calibration, solve
+from demur.rejection.solving import solve
 
 _DEFAULT_COST = 0.2
 _CACHED_RULES = 256
+_CACHED_COSTS = 1 << 22  # a rule may hold a cost per pair of classes, so with very many classes fewer are kept
 
 
 def graph_of(manifest: Manifest, onnx: bytes | None) -> Graph | None:
@@ -41,8 +42,7 @@ class Bundle:
         self.default_policy = Policy(cost=manifest.trained_rule.cost if manifest.trained_rule else _DEFAULT_COST)
         self._graph = graph_of(manifest, onnx)
         self._novelty = Novelty(manifest.features)
-        self._rules: OrderedDict[str, Rule] = OrderedDict()
-        self._rules_lock = threading.Lock()
+        self._rules = RuleCache(min(_CACHED_RULES, max(_CACHED_COSTS // len(manifest.classes) ** 2, 4)))
 
     def decide(
         self, instances: Sequence[object], policy: Policy | None = None, settings: Settings | None = None
@@ -61,7 +61,7 @@ class Bundle:
         failed = ~fits(self.manifest.link, raw)
         if failed.any():
             raw = np.where(failed[:, None], 1 / raw.shape[1], raw)
-        return Scored(Scores(self.manifest.link, raw), failed, novel)
+        return Scored(Scores(self.manifest.link, raw, self.calibration.scores.correction), failed, novel)
 
     def warm_up(self) -> None:
         """Run the graph once. Raises `BundleError` if it does not take and give what the manifest says."""
@@ -69,22 +69,22 @@ class Bundle:
             self._graph.run(self.parser.parse([self.manifest.example] * 2).values)
 
     def ready_rule(self, policy: Policy) -> Rule | None:
-        """The policy's rule if it was solved lately, else None. Never slow."""
-        with self._rules_lock:
-            rule = self._rules.get(policy.text)
-            if rule is not None:
-                self._rules.move_to_end(policy.text)
-            return rule
+        """The policy's rule if it needs no search or was solved lately, else None. Never slow."""
+        plain = policy.error_costs is None and policy.method is None and self.manifest.trained_rule is None
+        if plain and policy.cost is not None:
+            return ChowRule.for_cost(policy.cost)
+        return self._rules.get(policy.text)
 
     def rule(self, policy: Policy) -> Rule:
         """May search the calibration rows. Raises `InvalidInput` for a policy that this bundle cannot serve."""
         rule = self.ready_rule(policy)
         if rule is None:
-            rule = self._solve(policy)
-            with self._rules_lock:
-                self._rules[policy.text] = rule
-                if len(self._rules) > _CACHED_RULES:
-                    self._rules.popitem(last=False)
+            try:
+                rule = self._solve(policy)
+            except InvalidInput as refusal:
+                # Passed between threads, an error ends up in a cycle, and its traceback would keep the search's arrays.
+                raise refusal.with_traceback(None) from None
+            self._rules.add(policy.text, rule)
         return rule
 
     def _solve(self, policy: Policy) -> Rule:
