@@ -40,7 +40,8 @@ def write_table(path: Path, columns: list[str], labelled: list[tuple[list[float]
 def main() -> None:
     digits = load_digits()
     labels = [str(target) for target in digits.target]
-    rebuild("digits", digits.feature_names, digits.data.tolist(), labels, "policy = { cost = 0.02 }")
+    settings = "policy = { cost = 0.02 }\naudit_rate = 0  # so that the README's claim gets the README's case"
+    rebuild("digits", digits.feature_names, digits.data.tolist(), labels, settings)
 
     cancer = load_breast_cancer()
     columns = [name.replace(" ", "_") for name in cancer.feature_names]

@@ -21,6 +21,7 @@ WHO_MAY = {
     "GET /v1/models/{name}": ROLES,
     "POST /v1/models/{name}/predict": {"caller"},
     "POST /v1/models/{name}/versions/{version}/predict": {"caller"},
+    "POST /v1/models/{name}/preview": {"caller", "monitor"},
     "GET /v1/decisions/{id}": {"caller"},
     "DELETE /v1/decisions/{id}": {"caller"},
     "POST /v1/decisions/{id}/cancel": {"caller"},

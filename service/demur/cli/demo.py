@@ -22,16 +22,16 @@ Demur is running at {url}, with these held-out rows already sent:
 Try it in another terminal, or in a browser at {url}/docs
 
   # Decide a case. At a lower cost, more cases go to a person.
-  curl -s {url}/v1/models/digits | python3 -c 'import json, sys; print(json.dumps(
-    {{"instances": [json.load(sys.stdin)["example"]], "policy": {{"cost": 0.05}}}}))' |
-    curl -s {url}/v1/models/digits/predict -d @-
+  curl -s {url}/v1/models/digits/predict -d '{{"policy": {{"cost": 0.05}}, "instances": [
+    {digit}]}}'
 
-  # Take a case from the queue, and give your verdict with the id and lease that you get.
-  curl -s {url}/v1/reviews/claim -d '{{"reviewer": "me", "model": "digits"}}'
-  curl -s {url}/v1/reviews/ID/resolve -d '{{"lease": "LEASE", "label": "7"}}'
+  # Take a case from the queue, and give your verdict.
+  curl -s {url}/v1/reviews/claim -d '{{"reviewer": "me", "model": "digits"}}' | tee claim.json
+  field() {{ python3 -c "import json; print(json.load(open('claim.json'))['reviews'][0]['$1'])"; }}
+  curl -s {url}/v1/reviews/$(field id)/resolve -d '{{"lease": "'$(field lease)'", "label": "7"}}'
 
   # Read the final label, and the counts.
-  curl -s {url}/v1/decisions/ID
+  curl -s {url}/v1/decisions/$(field id)
   curl -s {url}/metrics | grep -E '^demur_(decisions|labels|reviews)'
 
 Stop it with Ctrl-C.
@@ -61,7 +61,8 @@ def _send_samples(models: Path, url: str) -> None:
             answer = client.post(f"/v1/models/{sample.parent.name}/predict", json=question).raise_for_status().json()
             queued = sum(decision["queued"] for decision in answer["decisions"])
             sent.append(f"  {answer['model']}: {len(rows) - queued} accepted, {queued} waiting for review")
-    print(_NEXT_STEPS.format(url=url, sent="\n".join(sent)), flush=True)
+    digit = (models / "digits" / "sample.csv").read_text().splitlines()[1].rpartition(",")[0]
+    print(_NEXT_STEPS.format(url=url, sent="\n".join(sent), digit=f"[{digit}]"), flush=True)
 
 
 def _is_ready(client: httpx.Client) -> bool:

@@ -1,0 +1,64 @@
+"""The first things that a new user runs."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.server import Server, wait_until
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("demo"), command=["demo"]) as server:
+        wait_until(lambda: "Ctrl-C" in server.output)
+        yield server
+
+
+def answers_of(script, folder):
+    """The JSON documents that a shell script prints."""
+    text = subprocess.run(["sh", "-ec", script], cwd=folder, check=True, capture_output=True, text=True).stdout.strip()
+    answers = []
+    while text:
+        answer, end = json.JSONDecoder().raw_decode(text)
+        answers.append(answer)
+        text = text[end:].strip()
+    return answers
+
+
+def test_the_demo_serves_both_models_with_cases_in_the_queue(demo):
+    assert [model["name"] for model in demo.api.read("/v1/models")["models"]] == ["breast-cancer", "digits"]
+    assert "max_class_reject_rates" in demo.api.read("/v1/models/breast-cancer")["policy"]
+    for model in ("breast-cancer", "digits"):
+        assert "review" in {review["kind"] for review in demo.api.reviews(model=model)}
+
+
+def test_the_readmes_calls_work_as_printed(demo):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), flags=re.DOTALL)
+    (script,) = (block for block in blocks if "curl" in block)
+    predicted, claimed, resolved, final = answers_of(
+        script.replace("localhost:8000", f"localhost:{demo.port}"), demo.folder
+    )
+    assert [(d["outcome"], d["queued"]) for d in predicted["decisions"]] == [("rejected", True)]
+    assert claimed["reviews"][0]["id"] == resolved["id"] == final["id"] == predicted["decisions"][0]["id"]
+    assert (final["status"], final["label"], final["decided_by"]) == ("decided", resolved["label"], "reviewer")
+
+
+def test_the_calls_that_the_demo_prints_work(demo):
+    script = demo.output[demo.output.index("  # Decide") : demo.output.index("Stop it")].strip().rsplit("\n", 1)[0]
+    predicted, claimed, resolved, final = answers_of(script, demo.folder)
+    assert predicted["decisions"]
+    assert claimed["reviews"][0]["id"] == resolved["id"] == final["id"]
+    assert final["label"] == resolved["label"]
+
+
+@pytest.mark.parametrize("model", ["breast-cancer", "digits"])
+def test_the_demo_models_do_well_on_their_held_out_rows(demur, model):
+    folder = ROOT / "models" / model
+    rates = json.loads(demur("evaluate", folder, folder / "sample.csv", "--label", "label", "--json").out)
+    assert 0 < rates["reject_rate"] < 0.35
+    assert rates["error_rate"] < 0.05
