@@ -22,7 +22,7 @@ import psutil
 import uvloop
 from onnx import helper
 
-from demur.store import connect
+from demur.store import connect, ids
 from tests.support import bundles
 from tests.support.postgres import Postgres
 from tests.support.server import Server
@@ -98,7 +98,8 @@ class Load:
 
     def report(self, case: str, rate: float) -> None:
         with contextlib.closing(connect(self.server.database)) as database:
-            stored = {row[0] for row in database.read(lambda tx: tx.run("SELECT id FROM requests"))}
+            veil = database.write(ids.veil)
+            stored = {veil.request(row[0]) for row in database.read(lambda tx: tx.run("SELECT id FROM requests"))}
         assert self.answered <= stored, "a request was answered that was not stored"
         refusals = np.quantile(self.waits[503], [0.5, 0.99])
         other = sum(len(waits) for status, waits in self.waits.items() if status not in (200, 503))

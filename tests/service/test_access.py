@@ -1,6 +1,7 @@
 """Keys, roles, and what keeps an open service to its own machine."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -109,6 +110,16 @@ def test_keys_are_made_and_revoked_while_the_service_runs_and_only_hashes_are_ke
         assert key.strip()[6:] not in str(opened.read(lambda tx: tx.run("SELECT * FROM api_keys")))
 
 
+def test_a_long_poll_ends_when_its_key_is_revoked(server, by, add_model, demur):
+    model, database = add_model(), ["--database", server.database]
+    client = server.client(demur("keys", "create", "leaver", "--role", "reviewer", *database).out.strip())
+    with ThreadPoolExecutor(1) as pool:
+        polling = pool.submit(client.post, "/v1/reviews/claim", json={"model": model, "wait_seconds": 50})
+        by["reviewer"].claim(model, wait_seconds=0.3)
+        demur("keys", "revoke", "leaver", *database)
+        assert polling.result().status_code == 401
+
+
 def test_the_public_pages_of_a_service_with_keys_name_no_model(server, keys, add_model):
     add_model()
     assert "model-" not in server.api.get("/openapi.json").text + server.api.get("/readyz").text
@@ -138,6 +149,7 @@ def test_a_service_that_had_a_key_is_never_open_again(tmp_path, demur):
     demur("keys", "revoke", "DEMUR_ADMIN_KEY", "--database", server.database)
     with Server(tmp_path, "--allow-anonymous", env={"DEMUR_ADMIN_KEY": "second"}) as server:
         assert [server.client(key).get("/v1/models").status_code for key in (None, "second")] == [401, 401]
+        assert "was revoked" in server.output
 
 
 def test_another_sites_page_cannot_drive_an_open_service(tmp_path):

@@ -35,6 +35,8 @@ def test_serve_exits_2_with_the_cause_when_it_cannot_start(tmp_path):
     port = ["--port", free_port()]
     assert "models: no such folder" in refusal(tmp_path, "serve", *port)
     assert "--database" in refusal(tmp_path, "serve", ".", *port, env={"DEMUR_DATABASE": "mysql://x"})
+    write_claims(tmp_path / "claims")
+    assert "name the folder that holds it" in refusal(tmp_path, "serve", "claims", *port)
     (tmp_path / "notes.txt").write_text("This is not a database. " * 20)
     assert "not a database" in refusal(tmp_path, "serve", ".", *port, "--database", "sqlite:///notes.txt")
     assert (tmp_path / "notes.txt").read_text() == "This is not a database. " * 20
@@ -84,6 +86,7 @@ def test_a_backup_of_a_busy_service_restores_with_its_labels_leases_events_and_k
         demur("backup", backup, "--database", url)
         busy.result()
     assert backup.stat().st_mode & 0o077 == 0
+    assert backup.read_bytes()[18:20] == b"\x01\x01"  # not in WAL mode, so it can be read on a read-only disk
     assert "never overwrites" in demur("backup", backup, "--database", url, code=2).err
     assert "in use already" in demur("restore", backup, "--database", url, code=2).err
 

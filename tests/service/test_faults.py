@@ -11,7 +11,7 @@ import apsw
 import httpx
 import pytest
 
-from demur.store import connect
+from demur.store import connect, ids
 from tests.support import chaos
 from tests.support.bundles import write_claims
 from tests.support.postgres import Postgres
@@ -77,6 +77,7 @@ def test_while_postgresql_is_down_nothing_is_answered_and_afterwards_all_is(fold
         assert_unavailable(predict(api))
         assert_unavailable(api.get("/v1/models"))  # keys that cannot be read never mean an open service
         assert all(api.get(path).is_success for path in ("/healthz", "/readyz", "/docs", "/openapi.json"))
+        assert (api.metric("demur_database_up"), api.metric("demur_reviews_pending")) == (0, None)
         own_postgres.start()
         wait_until(lambda: predict(api).is_success)
         assert api.claim()[0]["id"] == decision["id"]
@@ -186,4 +187,5 @@ def test_sigterm_answers_what_was_taken_in_ends_long_polls_and_exits_with_0(fold
             caller.result()
     with closing(connect(server.database)) as database:
         stored = database.read(lambda tx: tx.run("SELECT id FROM requests"))
-    assert {f"{request}-0" for (request,) in stored} == set(answered)
+        veil = database.write(ids.veil)
+    assert {veil(f"{request}-0") for (request,) in stored} == set(answered)

@@ -119,6 +119,7 @@ BAD_BODIES = [
     ('{"instances": []}', "instances: "),
     ('{"instances": [' + ",".join(['[0,"gold"]'] * 10_001) + "]}", "instances: list should have at most 10000"),
     ('{"instance": [[0, "gold"]]}', "instance: is not a known key"),
+    (json.dumps({"instances": [UNSURE]} | {f"k{i}": 0 for i in range(400_000)}), "k0: is not a known key"),
     ("{}", "instances: is required"),
     ("[]", "body: expected an object"),
     ("", "body: is not JSON"),
@@ -159,6 +160,13 @@ def test_a_request_at_the_limits_is_taken(api, add_model):
     context = [json.loads(nested(32)), "x" * 65534, *[None] * 9998]
     decisions = api.predict(add_model(), [UNSURE] * 10_000, context=context)
     assert [api.decision(decisions[i])["context"] for i in (0, 1, -1)] == [*context[:2], None]
+
+
+def test_each_decision_of_a_large_request_is_read_and_erased_by_itself(api, add_model):
+    decisions = api.predict(add_model(), [[5 + i / 1000, "gold"] for i in range(600)])
+    api.call("DELETE", f"/v1/decisions/{decisions[256]['id']}")
+    amounts = [(api.decision(decisions[i])["instance"] or {}).get("amount") for i in (0, 255, 256, 257, 599)]
+    assert amounts == [5, 5.255, None, 5.257, 5.599]
 
 
 def test_unknown_models_versions_routes_and_methods_are_problems_and_make_no_metric_labels(api, add_model):

@@ -56,6 +56,7 @@ def test_a_bad_change_leaves_the_old_model_serving_and_raises_a_metric(server, a
     for failures, (settings, cause) in enumerate(
         [
             ("version = 1\naudit_rat = 0", "audit_rat"),
+            ("a = " + "[" * 5000, "recursion"),
             ("version = 2", "model.onnx is damaged"),
             ("version = 1\npolicy = { max_class_reject_rates = { ugly = 0.1 } }", "unknown class"),
             ('version = 1\n[[webhooks]]\nurl = "http://127.0.0.1:1/"\nsecret_env = "UNSET"', "UNSET"),

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import pytest
 
@@ -154,6 +155,21 @@ def test_an_audit_looks_like_any_review_and_only_an_overturned_one_makes_news(ap
     assert api.metric("demur_labels_total", model=model, outcome="accepted", source="audit", correct="false") == 1
 
 
+def test_neither_ids_nor_releasing_sort_audits_from_reviews(api, add_model):
+    model = add_model(audit_rate=1)
+    in_order = [api.predict(model, [SURE if i % 3 else UNSURE])[0]["id"] for i in range(24)]
+    assert 5 < sum(earlier < later for earlier, later in pairwise(in_order)) < 18
+
+    claimed = {review["id"]: review for review in api.claim(model, limit=99)}
+    for id_ in in_order:
+        api.act(claimed[id_], "release")
+    assert [api.claim(model)[0]["id"] for _ in in_order] == in_order
+
+
+def test_a_cursor_from_the_future_is_refused_rather_than_skip_events(api):
+    assert api.read("/v1/events", 422, cursor="999999")["field"] == "cursor"
+
+
 def test_a_suggestion_is_shown_only_if_asked_and_never_for_an_audit(api, add_model):
     model = add_model("show_suggestion = true", audit_rate=1)
     audited, rejected = api.predict(model, [SURE, UNSURE])
@@ -236,6 +252,8 @@ def test_retention_removes_old_decisions_but_never_a_pending_review(api, add_mod
         ("claim", '{"reviewer": "a", "lease_seconds": NaN}', 422, "lease_seconds: "),
         ("claim", '{"reviewer": "a", "limit": 0}', 422, "limit: "),
         ("claim", '{"reviewer": "a", "model": "\\u0000\\ud800"}', 404, "no model"),
+        pytest.param("claim", "[" * 100_000, 422, "body: is not UTF-8, or is nested", id="deep"),
+        pytest.param("claim", " " * 300_000, 413, "body: is larger than 0.25 MiB", id="large"),
         ("x/resolve", '{"lease": "a", "label": "b"}', 404, "no review"),
         ("x/resolve", '{"lease": "a", "label": 1}', 422, "label: "),
         ("x/resolve", '{"lease": "a", "label": "b", "note": "\\ud800"}', 422, "note: "),

@@ -61,3 +61,11 @@ def test_410_stops_a_webhook_until_its_settings_are_saved_again(serving):
         wait_until(lambda: receiver.delivered)
         events = server.api.events()
     assert [attempt.event for attempt in receiver.attempts] == [events[0], events[2]]
+
+
+def test_a_corrected_address_gets_what_waited_for_the_wrong_one(serving, database_url):
+    with Receiver() as receiver, serving(Receiver(), database=database_url) as server:
+        settle_one(server.api)
+        (server.models / "claims" / "serving.toml").write_text(receiver.settings)
+        wait_until(lambda: server.api.metric("demur_webhook_deliveries_pending") == 0)
+        assert list(receiver.delivered.values()) == server.api.events()

@@ -41,7 +41,7 @@ def create_app(service: Service, lifespan: Callable[[FastAPI], AbstractAsyncCont
     )
     app.state.service = service
     for module in (predict, models, preview, reviews, decisions):
-        app.include_router(module.router, responses=problems.responses(400, 401, 403, 408, 413, 422, 503))
+        app.include_router(module.router, responses=problems.responses(401, 403, 408, 413, 422, 503))
     app.include_router(probes.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     return Gate(app, service)

@@ -10,6 +10,7 @@ from demur.errors import Unavailable
 
 ARRIVED = "demur.arrived"  # in the scope of a request whose body the server has in full
 LARGEST_BODY = 16 << 20
+LARGEST_OTHER_BODY = 256 << 10  # for routes that take no list of instances or labels
 _ALL_BODIES = 48 << 20
 _PER_REQUEST = 16 << 10  # what a request costs besides its body, so that many small ones are bounded too
 _FIRST_SECONDS = 10.0
@@ -33,25 +34,25 @@ class Body:
         self._room, self._receive, self._held = room, receive, 0
         self.unread = expected
 
-    async def read(self, declared_size: int, arrived: bool) -> bytes:
+    async def read(self, declared_size: int, limit: int, arrived: bool) -> bytes:
         self._hold(_PER_REQUEST)
-        if declared_size > LARGEST_BODY:
-            raise _too_large()
+        if declared_size > limit:
+            raise _too_large(limit)
         if arrived:  # the usual case, and a timer costs as much as parsing the request
-            return await self._read_parts(None)
+            return await self._read_parts(limit, None)
         try:
             async with asyncio.timeout(_FIRST_SECONDS) as deadline:
-                return await self._read_parts(deadline)
+                return await self._read_parts(limit, deadline)
         except TimeoutError:
             self.unread = False  # no use in waiting for more
             raise HTTPException(408, "body: did not arrive in time", {"connection": "close"}) from None
 
-    async def _read_parts(self, deadline: asyncio.Timeout | None) -> bytes:
+    async def _read_parts(self, limit: int, deadline: asyncio.Timeout | None) -> bytes:
         parts, size = [], 0
         while self.unread:
             parts.append(part := await self._next())
-            if (size := size + len(part)) > LARGEST_BODY:
-                raise _too_large()
+            if (size := size + len(part)) > limit:
+                raise _too_large(limit)
             self._hold(len(part))  # as it arrives: a size that is only declared must not keep others out
             if deadline and (when := deadline.when()):  # each byte earns time, which cannot be saved up
                 latest = asyncio.get_running_loop().time() + _FIRST_SECONDS
@@ -88,5 +89,5 @@ class Body:
         self._held += size
 
 
-def _too_large() -> HTTPException:
-    return HTTPException(413, f"body: is larger than {LARGEST_BODY >> 20} MiB; send fewer instances at a time")
+def _too_large(limit: int) -> HTTPException:
+    return HTTPException(413, f"body: is larger than {limit / 2**20:g} MiB; send less at a time")

@@ -9,7 +9,6 @@ from pydantic import Field
 from demur.api.dependencies import Admin, Caller, TheService
 from demur.api.problems import responses
 from demur.api.shapes import LONGEST_WAIT_SECONDS, MOST_INSTANCES, Answer, ClassName, DecisionAnswer, Note, Question
-from demur.serving.following import event_body
 from demur.store.decisions import Status
 from demur.store.events import EventType
 from demur.store.history import Action
@@ -54,7 +53,7 @@ class TrueLabel(Question):
 
 
 class FeedbackQuestion(Question):
-    labels: list[TrueLabel] = Field(max_length=MOST_INSTANCES)
+    labels: list[TrueLabel] = Field(max_length=MOST_INSTANCES, fail_fast=True)
 
 
 class FeedbackAnswer(Answer):
@@ -117,6 +116,5 @@ async def list_events(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> object:
     """Every settled review and correction of your decisions, in order. None is skipped."""
-    after = int(cursor or 0)
-    events = await service.following.events(who, after, limit, wait, request.is_disconnected)
-    return {"events": list(map(event_body, events)), "next_cursor": str(events[-1].position if events else after)}
+    events, position = await service.following.events(who, int(cursor or 0), limit, wait, request.is_disconnected)
+    return {"events": events, "next_cursor": str(position)}

@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from demur.api import predict, problems
-from demur.api.bodies import ARRIVED, Body, Room
+from demur.api.bodies import ARRIVED, LARGEST_BODY, LARGEST_OTHER_BODY, Body, Room
 from demur.api.origins import check_same_origin
 from demur.serving import logs
 from demur.serving.access import ANYONE, Principal
@@ -69,8 +69,9 @@ class Gate:
             if scope["path"] in PUBLIC_PATHS and not body.unread:
                 await self._routes(scope, receive, exchange.send)
                 return
-            who = scope["state"]["who"] = await self._identify(headers)
-            content = await body.read(size, arrived=ARRIVED in scope)
+            who = scope["state"]["who"] = await self._identify(headers, scope["path"])
+            limit = LARGEST_BODY if target or scope["path"] == "/v1/feedback" else LARGEST_OTHER_BODY
+            content = await body.read(size, limit, arrived=ARRIVED in scope)
             if target:
                 await exchange.answer(200, _JSON, await predict.handle(self._service, who, target, headers, content))
             else:
@@ -93,9 +94,11 @@ class Gate:
             route = target.route if target else getattr(scope.get("route"), "path", "other")
             self._account(scope["method"], route, exchange.status, time.perf_counter() - started, who, cause)
 
-    async def _identify(self, headers: Mapping[bytes, bytes]) -> Principal:
+    async def _identify(self, headers: Mapping[bytes, bytes], path: str) -> Principal:
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-        who = await self._service.keyring.identify(key.strip() if scheme.lower() == b"bearer" else None)
+        given = key.strip() if scheme.lower() == b"bearer" else None
+        # An outage is when the metrics are needed most.
+        who = await self._service.keyring.identify(given, remembered_will_do=path == "/metrics")
         if who is ANYONE:
             check_same_origin(headers, any_host=self._service.options.allow_anonymous)
         return who

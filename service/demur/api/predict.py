@@ -12,6 +12,7 @@ from fastapi import APIRouter, Header, Path
 from pydantic import Field, SkipValidation, ValidationError
 from pydantic_core import from_json, to_json
 
+from demur.api.bodies import LARGEST_OTHER_BODY
 from demur.api.dependencies import allowing
 from demur.api.problems import responses
 from demur.api.shapes import MOST_INSTANCES, Answer, DecisionAnswer, Question
@@ -104,6 +105,8 @@ def _parse(body: bytes) -> PredictQuestion:
         given = from_json(body, allow_inf_nan=True)
         if isinstance(given, dict) and isinstance(given.get("policy"), dict):
             text = to_json(given["policy"])
+            if len(text) > LARGEST_OTHER_BODY:
+                raise InvalidInput(f"is {len(text)} bytes as JSON, and may be {LARGEST_OTHER_BODY}", "policy")
             given["policy"] = _known_policy(text) if len(text) < _SHORT_POLICY else given["policy"]
         question = PredictQuestion.model_validate(given)
     except ValidationError as error:

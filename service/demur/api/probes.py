@@ -12,12 +12,14 @@ from demur.serving.options import Role
 router = APIRouter(tags=["operations"])
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz")
 async def healthz() -> dict[str, str]:
     """Whether the process is alive."""
     return {"status": "ok"}
 
 
+@router.head("/readyz", include_in_schema=False)
 @router.get("/readyz", responses=responses(503))
 async def readyz(service: TheService) -> dict[str, str]:
     """Whether the models are warm. It never asks the database: an outage would take every replica out at once."""

@@ -51,6 +51,8 @@ def refusal_for(error: Exception) -> Refusal | None:
     """None for an error that nobody meant to raise."""
     if isinstance(error, RequestValidationError):
         error = _invalid_input(error)
+    elif isinstance(error, HTTPException) and error.status_code == 400:  # FastAPI's, when Python's parser gives up
+        error = errors.InvalidInput("is not UTF-8, or is nested too deeply, or holds too long a number", "body")
     if isinstance(error, HTTPException):
         return Refusal(error.status_code, error.detail, dict(error.headers or {}))
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), None)

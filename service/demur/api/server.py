@@ -34,8 +34,8 @@ _DRAIN_SECONDS = 20
 def serve(options: Options, starting: Callable[[], None] = lambda: None) -> None:
     """Returns once the service was told to stop and has drained. `starting` is called when nothing is in the way."""
     logging.config.dictConfig(logs.CONFIG)
+    _check_address(options)  # first: a second start by mistake must not replace the running one's admin key
     prepare(options)
-    _check_address(options)
     starting()
     os.environ[_OPTIONS] = json.dumps(asdict(options))
     os.environ.pop(metrics.SHARED_FOLDER, None)

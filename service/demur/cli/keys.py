@@ -20,10 +20,13 @@ def create(
     name: Name, role: Annotated[Role, typer.Option(help="What it may do.")], database: DatabaseUrl = DEFAULT_DATABASE
 ) -> None:
     """Print a new key. Only its hash is kept, so it cannot be shown again."""
-    from demur.store import keys, open_database
+    from demur.store import keys, models, open_database
 
     with closing(open_database(database)) as opened:
         print(opened.write(keys.create, name, role.value))
+        if not opened.read(models.all_settings):
+            note = "no service has used this database yet, and the key works only for one that does (see --database)"
+            print(f"note: {note}", file=sys.stderr)
 
 
 @app.command("list")

@@ -5,7 +5,7 @@ import math
 import time
 from dataclasses import dataclass
 
-from demur.errors import Forbidden, Unauthenticated
+from demur.errors import Forbidden, Unauthenticated, Unavailable
 from demur.serving.options import Role
 from demur.serving.threads import Store
 from demur.store import keys
@@ -17,6 +17,7 @@ _FRESH_SECONDS = 1.0  # how long a revoked key can go on working
 class Principal:
     name: str  # the key's; empty while the service is open
     role: Role
+    key_hash: str | None = None
 
     @property
     def owner(self) -> str | None:
@@ -42,12 +43,29 @@ class Keyring:
         self._read_at = -math.inf
         self._reading: asyncio.Task[None] | None = None
 
-    async def identify(self, key: bytes | None) -> Principal:
-        now, digest = time.monotonic(), key and keys.hash_of(key)
+    async def identify(self, key: bytes | None, remembered_will_do: bool = False) -> Principal:
+        """With `remembered_will_do`, whoever was let in when the keys were last read is let in during an outage."""
+        digest = keys.hash_of(key) if key else None
+        try:
+            return await self._look_up(digest)
+        except Unavailable:
+            if remembered_will_do and (self.is_open or digest in self._principals):
+                return self._remembered(digest)
+            raise
+
+    async def confirm(self, who: Principal) -> None:
+        """Raises if they would not be let in any more."""
+        await self._look_up(who.key_hash)
+
+    async def _look_up(self, digest: str | None) -> Principal:
+        now = time.monotonic()
         # A key that is not known may be brand new, so it gets a fresh look.
         needed = now if digest and digest not in self._principals and not self.is_open else now - _FRESH_SECONDS
         while self._read_at < needed:
             await self.refresh()
+        return self._remembered(digest)
+
+    def _remembered(self, digest: str | None) -> Principal:
         if self.is_open:
             return ANYONE
         if not digest:
@@ -65,6 +83,6 @@ class Keyring:
     async def _read(self) -> None:
         started = time.monotonic()
         stored = await self._store.read(keys.every)
-        self._principals = {key.hash: Principal(key.name, Role(key.role)) for key in stored if key.revoked_at is None}
+        self._principals = {k.hash: Principal(k.name, Role(k.role), k.hash) for k in stored if k.revoked_at is None}
         self.is_open = not stored
         self._read_at = started

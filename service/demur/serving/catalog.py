@@ -99,7 +99,9 @@ class Catalog:
             model = await asyncio.to_thread(_load, self._folder / name, files, old)
             endpoints = endpoints_of(model)
             lane = await self._open(model)
-        except (BundleError, Conflict) as error:
+        except Unavailable:
+            raise
+        except Exception as error:  # whatever is wrong with one folder, the others must go on being loaded
             still = old.served and old.served.model.version
             logs.error("model cannot be loaded", model=name, cause=str(error), still_serving=still)
             self._metrics.reload_failures.labels(name).inc()

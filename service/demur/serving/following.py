@@ -12,19 +12,20 @@ from demur.serving.options import Role
 from demur.serving.threads import Store
 from demur.serving.waiting import Gone, Waiting
 from demur.store import decisions, erasure, events, labels
+from demur.store.ids import Veil
 
 
 class Following:
-    def __init__(self, store: Store, metrics: Metrics, waiting: Waiting) -> None:
-        self._store, self._metrics, self._waiting = store, metrics, waiting
+    def __init__(self, store: Store, metrics: Metrics, waiting: Waiting, veil: Veil) -> None:
+        self._store, self._metrics, self._waiting, self._veil = store, metrics, waiting, veil
 
     async def read(self, who: Principal, decision: str) -> dict[str, Any]:
         # While the service is open, whoever reads a decision may also be the one who audits it.
         sees_audits = who.role is Role.ADMIN and bool(who.name)
-        found = await self._store.read(decisions.read, decision, who.owner, sees_audits)
+        found = await self._store.read(decisions.read, self._veil(decision), who.owner, sees_audits)
         bundle, result = found.bundle, found.result
         return {
-            "id": found.id,
+            "id": decision,
             "model": bundle.model,
             "version": bundle.version,
             "created_at": found.created_at,
@@ -42,37 +43,47 @@ class Following:
 
     async def wait_for(self, who: Principal, decision: str, seconds: float, gone: Gone) -> dict[str, Any]:
         async def settled() -> bool:
-            return not await self._store.read(decisions.is_pending, decision)
+            return not await self._store.read(decisions.is_pending, self._veil(decision))
 
         found = await self.read(who, decision)
-        if found["status"] == "pending" and seconds and await self._waiting.until(settled, seconds, gone):
+        if found["status"] == "pending" and seconds and await self._waiting.until(settled, seconds, who, gone):
             return await self.read(who, decision)
         return found
 
     async def cancel(self, who: Principal, decision: str) -> dict[str, Any]:
-        await self._store.write(decisions.cancel, decision, who.owner, who.name)
+        await self._store.write(decisions.cancel, self._veil(decision), who.owner, who.name)
         return await self.read(who, decision)
 
     async def erase(self, who: Principal, decision: str) -> dict[str, Any]:
-        await self._store.write(erasure.erase, decision, who.owner, who.name)
+        await self._store.write(erasure.erase, self._veil(decision), who.owner, who.name)
         return await self.read(who, decision)
 
     async def correct(self, who: Principal, decision: str, label: str, note: str | None) -> dict[str, Any]:
-        self._metrics.count_labels([await self._store.write(decisions.correct, decision, who.name, label, note)])
+        self._metrics.count_labels(
+            [await self._store.write(decisions.correct, self._veil(decision), who.name, label, note)]
+        )
         return await self.read(who, decision)
 
     async def add_feedback(self, who: Principal, pairs: Sequence[tuple[str, str]]) -> list[str]:
         """Returns the ids that are unknown."""
-        feedback = await self._store.write(labels.add_feedback, pairs, who.name, who.owner)
+        stored = [(self._veil(decision), label) for decision, label in pairs]
+        feedback = await self._store.write(labels.add_feedback, stored, who.name, who.owner)
         self._metrics.count_labels(feedback.new)
-        return feedback.unknown
+        return list(map(self._veil, feedback.unknown))
 
-    async def events(self, who: Principal, after: int, limit: int, seconds: float, gone: Gone) -> list[events.Event]:
-        return await self._waiting.until(lambda: self._store.read(events.after, after, who.owner, limit), seconds, gone)
+    async def events(
+        self, who: Principal, after: int, limit: int, seconds: float, gone: Gone
+    ) -> tuple[list[dict[str, Any]], int]:
+        """The events after a position, and the position to go on from."""
+        found = await self._waiting.until(
+            lambda: self._store.read(events.after, after, who.owner, limit), seconds, who, gone
+        )
+        return [event_body(event, self._veil) for event in found], found[-1].position if found else after
 
 
-def event_body(event: events.Event) -> dict[str, Any]:
+def event_body(event: events.Event, veil: Veil) -> dict[str, Any]:
     """The same in the feed and in a webhook."""
-    body = asdict(event)
+    timestamp = datetime.fromtimestamp(event.timestamp, UTC).isoformat().replace("+00:00", "Z")
+    body = asdict(event) | {"timestamp": timestamp, "decision": veil(event.decision)}
     del body["position"]
-    return body | {"timestamp": datetime.fromtimestamp(event.timestamp, UTC).isoformat().replace("+00:00", "Z")}
+    return body

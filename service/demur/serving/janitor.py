@@ -13,6 +13,7 @@ from demur.store import deliveries, idempotency, models, retention
 _PART = 100  # rows a transaction
 _BETWEEN_PARTS = 0.01  # lets requests write
 _SWEEP_SECONDS = 60.0
+_LOOK_AGAIN_SECONDS = 3600.0
 _DAY_SECONDS = 86_400
 
 
@@ -20,6 +21,7 @@ class Janitor:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._swept_at = -math.inf
+        self._passes: dict[int, tuple[float, str]] = {}  # by bundle: when its pass began, and how far it is
 
     async def expire(self) -> None:
         for model, settings in (await self._store.read(models.all_settings)).items():
@@ -37,12 +39,19 @@ class Janitor:
             logs.error("gave up on webhook deliveries; their events are still in the feed", events=given_up)
         for model, age in ages.items():
             for bundle in await self._store.read(retention.bundles_of, model):
-                after: str | None = ""
-                while after is not None:
-                    after = await self._store.write(retention.remove_requests, bundle, age, after, _PART)
-                    await asyncio.sleep(_BETWEEN_PARTS)
+                await self._remove_requests(bundle, age)
             await _in_parts(partial(self._store.write, retention.remove_events, model, age, _PART))
         self._swept_at = time.monotonic()
+
+    async def _remove_requests(self, bundle: int, age: float) -> None:
+        """Go on from where the last sweep ended. Requests that a review kept are looked at again only now and then."""
+        began, after = self._passes.get(bundle, (-math.inf, ""))
+        if time.monotonic() - began > min(_LOOK_AGAIN_SECONDS, age):
+            began, after = time.monotonic(), ""
+        while (reached := await self._store.write(retention.remove_requests, bundle, age, after, _PART)) != after:
+            after = reached
+            await asyncio.sleep(_BETWEEN_PARTS)
+        self._passes[bundle] = began, after
 
 
 async def _in_parts(one_part: Callable[[], Awaitable[int]]) -> int:

@@ -18,7 +18,7 @@ from demur.serving.threads import Store, Threads
 from demur.serving.turnstile import Turn
 from demur.store import idempotency
 from demur.store.idempotency import Key, Replay
-from demur.store.ids import decision_id
+from demur.store.ids import Veil, decision_id
 from demur.store.models import StoredBundle
 
 T = TypeVar("T")
@@ -43,8 +43,8 @@ class Prediction:
 
 
 class Predicting:
-    def __init__(self, catalog: Catalog, store: Store) -> None:
-        self._catalog, self._store = catalog, store
+    def __init__(self, catalog: Catalog, store: Store, veil: Veil) -> None:
+        self._catalog, self._store, self._veil = catalog, store, veil
         # One thread of its own: whoever sends new policies waits only for others who do.
         self._solver = Threads("solve", 1, _SOLVING_SECONDS, "the policy was not solved in time; send it again")
         self._solving = 0
@@ -65,7 +65,7 @@ class Predicting:
         except DemurError:
             # A retry gets its first answer, even if the model has since changed so that it would now be refused.
             if request.key and (replay := await self._store.read(idempotency.replay, request.key, time.time())):
-                return _replayed(replay)
+                return _replayed(replay, self._veil)
             raise
         job = Job(
             request.caller,
@@ -79,9 +79,12 @@ class Predicting:
         )
         outcome = await lane.submit(job)
         if not isinstance(outcome, Decided):
-            return _replayed(outcome)
+            return _replayed(outcome, self._veil)
         probabilities = outcome.probabilities if request.probabilities else None
-        return _answer(lane.stored, policy.text, *outcome.stored, outcome.decisions, probabilities)
+        stored_id, queued = outcome.stored
+        return _answer(
+            lane.stored, policy.text, self._veil.request(stored_id), queued, outcome.decisions, probabilities
+        )
 
     async def solve(self, work: Callable[[], T]) -> T:
         """Run a search of the calibration rows off the event loop."""
@@ -97,11 +100,12 @@ class Predicting:
         self._solver.close()
 
 
-def _replayed(replay: Replay) -> dict[str, Any]:
+def _replayed(replay: Replay, veil: Veil) -> dict[str, Any]:
     kept, results = replay.probabilities, replay.results
     probabilities = None if kept is None else np.frombuffer(kept, "<f8").reshape(len(results), -1)
     queued = any(result.queued for result in results)
-    return _answer(replay.bundle, replay.policy, replay.request, queued, [r[:4] for r in results], probabilities)
+    request = veil.request(replay.request)
+    return _answer(replay.bundle, replay.policy, request, queued, [r[:4] for r in results], probabilities)
 
 
 def _answer(

@@ -1,18 +1,21 @@
 """What reviewers and admins do with the queue."""
 
+from dataclasses import replace
+
 from demur.errors import InvalidInput
 from demur.serving.access import Principal
 from demur.serving.metrics import Metrics
 from demur.serving.threads import Store
 from demur.serving.waiting import Gone, Waiting
 from demur.store import claiming, leases, queue
+from demur.store.ids import Veil
 from demur.store.leases import Lease
 from demur.store.reviews import State
 
 
 class Reviewing:
-    def __init__(self, store: Store, metrics: Metrics, waiting: Waiting) -> None:
-        self._store, self._metrics, self._waiting = store, metrics, waiting
+    def __init__(self, store: Store, metrics: Metrics, waiting: Waiting, veil: Veil) -> None:
+        self._store, self._metrics, self._waiting, self._veil = store, metrics, waiting, veil
 
     async def claim(
         self,
@@ -28,29 +31,30 @@ class Reviewing:
         name = who.name or reviewer
         if not name:
             raise InvalidInput("is required while the service has no keys", "reviewer")
-        return await self._waiting.until(
-            lambda: self._store.write(claiming.claim, name, model, limit, lease_seconds), wait_seconds, gone
+        claimed = await self._waiting.until(
+            lambda: self._store.write(claiming.claim, name, model, limit, lease_seconds), wait_seconds, who, gone
         )
+        return [replace(review, id=self._veil(review.id)) for review in claimed]
 
     async def resolve(self, who: Principal, review: str, lease: str, label: str, note: str | None) -> State:
-        state, new_label = await self._store.write(leases.give_verdict, _lease(who, review, lease), label, note)
+        state, new_label = await self._store.write(leases.give_verdict, self._lease(who, review, lease), label, note)
         self._metrics.count_labels([new_label])
         return state
 
     async def renew(self, who: Principal, review: str, lease: str, lease_seconds: float | None) -> float:
-        return await self._store.write(leases.renew, _lease(who, review, lease), lease_seconds)
+        return await self._store.write(leases.renew, self._lease(who, review, lease), lease_seconds)
 
     async def release(self, who: Principal, review: str, lease: str, note: str | None) -> None:
-        await self._store.write(leases.release, _lease(who, review, lease), note)
+        await self._store.write(leases.release, self._lease(who, review, lease), note)
 
     async def escalate(self, who: Principal, review: str, lease: str, note: str | None) -> None:
-        await self._store.write(leases.escalate, _lease(who, review, lease), note)
+        await self._store.write(leases.escalate, self._lease(who, review, lease), note)
 
     async def page(
         self, model: str | None, state: State, limit: int, cursor: str | None
     ) -> tuple[list[queue.Listed], str | None]:
-        return await self._store.read(queue.page, model, state, limit, cursor)
+        listed, next_cursor = await self._store.read(queue.page, model, state, limit, cursor and self._veil(cursor))
+        return [replace(review, id=self._veil(review.id)) for review in listed], next_cursor and self._veil(next_cursor)
 
-
-def _lease(who: Principal, review: str, token: str) -> Lease:
-    return Lease(review, token, who.owner)
+    def _lease(self, who: Principal, review: str, token: str) -> Lease:
+        return Lease(self._veil(review), token, who.owner)

@@ -4,9 +4,10 @@ import asyncio
 import os
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
 
+from demur.bundle.files import MANIFEST
 from demur.errors import InvalidInput, Unavailable
 from demur.serving import logs
 from demur.serving.access import Keyring
@@ -20,7 +21,7 @@ from demur.serving.reviewing import Reviewing
 from demur.serving.threads import Store
 from demur.serving.waiting import Waiting, repeat
 from demur.serving.webhooks import Webhooks
-from demur.store import keys, open_database
+from demur.store import ids, keys, open_database
 from demur.store.database import Database
 
 _DATABASE_WAIT_SECONDS = 10.0
@@ -31,9 +32,15 @@ def prepare(options: Options) -> None:
     """What is done once, before any worker starts. Raises for whatever should stop the service from starting."""
     if not Path(options.models_dir).is_dir():
         raise InvalidInput("no such folder; `demur train` makes one, and `demur demo` needs none", options.models_dir)
-    with closing(_open_patiently(options.database, _DATABASE_WAIT_SECONDS)) as database:
+    if any(Path(options.models_dir).glob(f"[0-9]*/{MANIFEST}")):
+        raise InvalidInput("is one model's folder; name the folder that holds it", options.models_dir)
+    database, _ = _open_patiently(
+        options.database, 0 if options.database.startswith("sqlite") else _DATABASE_WAIT_SECONDS
+    )
+    with closing(database):
         if key := os.environ.get(keys.ENVIRONMENT_KEY_NAME, "").strip():
-            database.write(keys.adopt, key)
+            if not database.write(keys.adopt, key):
+                logs.error(f"{keys.ENVIRONMENT_KEY_NAME} was revoked or replaced, and does not work; set a new value")
             if len(key) < _SHORT_KEY:
                 logs.warning(f"{keys.ENVIRONMENT_KEY_NAME} is short enough to guess; use 32 random characters or more")
         if not (is_loopback(options.host) or options.allow_anonymous or database.read(keys.every)):
@@ -44,12 +51,16 @@ def prepare(options: Options) -> None:
             )
 
 
-def _open_patiently(url: str, seconds: float) -> Database:
+def _open_patiently(url: str, seconds: float) -> tuple[Database, ids.Veil]:
     """A database server often starts, or restarts, at the same time as the service."""
-    deadline = time.monotonic() + (0 if url.startswith("sqlite") else seconds)
+    deadline = time.monotonic() + seconds
     while True:
         try:
-            return open_database(url)
+            with ExitStack() as on_failure:
+                database = on_failure.enter_context(closing(open_database(url)))
+                veil = database.write(ids.veil)
+                on_failure.pop_all()
+                return database, veil
         except Unavailable as error:
             if time.monotonic() > deadline:
                 raise
@@ -61,14 +72,16 @@ class Service:
     def __init__(self, options: Options) -> None:
         self.options = options
         # A worker that replaces a dead one waits out an outage: giving up would stop the other workers too.
-        self._store = store = Store(_open_patiently(options.database, float("inf")))
+        database, veil = _open_patiently(options.database, float("inf"))
+        self._store = store = Store(database)
         self.metrics = Metrics(store)
-        self.waiting = Waiting()
         self.keyring = Keyring(store)
+        self.waiting = Waiting(self.keyring)
         self.catalog = Catalog(Path(options.models_dir), store, self.metrics)
-        self.predicting = Predicting(self.catalog, store)
-        self.reviewing = Reviewing(store, self.metrics, self.waiting)
-        self.following = Following(store, self.metrics, self.waiting)
+        self.predicting = Predicting(self.catalog, store, veil)
+        self.reviewing = Reviewing(store, self.metrics, self.waiting, veil)
+        self.following = Following(store, self.metrics, self.waiting, veil)
+        self._webhooks = Webhooks(lambda: self.catalog.endpoints, store, self.metrics, veil)
         self._scanned = False
 
     @property
@@ -79,11 +92,12 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        janitor = Janitor(self._store)
-        webhooks = Webhooks(lambda: self.catalog.endpoints, self._store, self.metrics)
+        janitor, webhooks = Janitor(self._store), self._webhooks
         with suppress(Unavailable):  # the rounds below try again
             await self.keyring.refresh()
             await self._refresh_models()
+        if self._scanned and not self.catalog.load_failed:
+            logs.warning("there is no model yet; one is served as soon as it appears", folder=self.options.models_dir)
         rounds = [
             asyncio.create_task(repeat("reloading", self._refresh_models, 0.5)),
             asyncio.create_task(repeat("starting webhooks", webhooks.refresh, 0.25)),

@@ -7,21 +7,26 @@ from typing import NoReturn, TypeVar
 
 from demur.errors import Unavailable
 from demur.serving import logs
+from demur.serving.access import Keyring, Principal
 
 T = TypeVar("T")
 Gone = Callable[[], Awaitable[bool]]  # whether the client has left
 
 _SHORTEST_PAUSE = 0.1
+_MOST_WAITERS = 1000  # more are answered at once, so that waiting never takes the room of the requests waited for
 _POLLS_PER_SECOND = 200  # for all waiters together: the more there are, the less often each one looks
 
 
 class Waiting:
-    def __init__(self) -> None:
+    def __init__(self, keyring: Keyring) -> None:
         self.draining = False
+        self._keyring = keyring
         self._waiters = 0
 
-    async def until(self, attempt: Callable[[], Awaitable[T]], seconds: float, gone: Gone) -> T:
+    async def until(self, attempt: Callable[[], Awaitable[T]], seconds: float, who: Principal, gone: Gone) -> T:
         """The first true result; or the last false one, once time is up, the client has left or the service stops."""
+        if self._waiters >= _MOST_WAITERS:
+            seconds = 0
         deadline = time.monotonic() + seconds
         self._waiters += 1
         try:
@@ -29,6 +34,7 @@ class Waiting:
                 await asyncio.sleep(min(max(_SHORTEST_PAUSE, self._waiters / _POLLS_PER_SECOND), left))
                 if self.draining or await gone():
                     break
+                await self._keyring.confirm(who)
             return result
         finally:
             self._waiters -= 1

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import orjson
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
@@ -21,6 +21,7 @@ from demur.serving.threads import Store
 from demur.serving.waiting import repeat
 from demur.store import deliveries
 from demur.store.deliveries import Delivery
+from demur.store.ids import Veil
 
 if TYPE_CHECKING:
     import httpx
@@ -56,8 +57,8 @@ def endpoints_of(model: Model) -> tuple[Endpoint, ...]:
 class Webhooks:
     """A task per endpoint, so that one that hangs holds up no other."""
 
-    def __init__(self, endpoints: Callable[[], list[Endpoint]], store: Store, metrics: Metrics) -> None:
-        self._endpoints, self._store, self._metrics = endpoints, store, metrics
+    def __init__(self, endpoints: Callable[[], list[Endpoint]], store: Store, metrics: Metrics, veil: Veil) -> None:
+        self._endpoints, self._store, self._metrics, self._veil = endpoints, store, metrics, veil
         self._senders: dict[Endpoint, asyncio.Task[None]] = {}
 
     async def refresh(self) -> None:
@@ -83,7 +84,7 @@ class Webhooks:
         model, url = endpoint.model, endpoint.url
         while await self._store.read(deliveries.any_due, model, url):
             due = await self._store.write(deliveries.take_due, model, url, _AT_ONCE, _HOLD_SECONDS)
-            answers = await asyncio.gather(*(_post(client, endpoint, delivery) for delivery in due))
+            answers = await asyncio.gather(*(_post(client, endpoint, event_body(d.event, self._veil)) for d in due))
             retries = {d.event.position: _retry_in(d, answer) for d, answer in zip(due, answers, strict=True)}
             await self._store.write(deliveries.finish, url, retries)
             for seconds in retries.values():
@@ -109,16 +110,15 @@ class _Answer:
         return 200 <= self.status < 300
 
 
-async def _post(client: "httpx.AsyncClient", endpoint: Endpoint, delivery: Delivery) -> _Answer:
+async def _post(client: "httpx.AsyncClient", endpoint: Endpoint, event: dict[str, Any]) -> _Answer:
     import httpx
 
-    event, now = delivery.event, datetime.now(UTC)
-    body = orjson.dumps(event_body(event))
+    body, now = orjson.dumps(event), datetime.now(UTC)
     headers = {
         "content-type": "application/json",
-        "webhook-id": event.id,
+        "webhook-id": event["id"],
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": Webhook(endpoint.secret).sign(event.id, now, body.decode()),
+        "webhook-signature": Webhook(endpoint.secret).sign(event["id"], now, body.decode()),
     }
     try:
         # Streamed, and the body never read: a receiver's answer may have no end.

@@ -20,9 +20,9 @@ def back_up(database: Database, path: Path) -> None:
     try:
         with tempfile.TemporaryDirectory(prefix=".backup-", dir=path.parent) as scratch:
             draft = Path(scratch, "draft.db")
-            draft.touch(0o600)
             with closing(Sqlite(draft)) as copy:
                 _copy(database, copy)
+                copy.seal()
             draft.rename(path)
     except OSError as error:
         raise InvalidInput(f"cannot be written: {error.strerror}", str(path)) from None

@@ -3,7 +3,7 @@
 import random
 import secrets
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,13 +54,12 @@ def claim(tx: Transaction, reviewer: str, model: str | None, limit: int, lease_s
     }
     claiming = _Claiming(tx, reviewer, now, lease_seconds, settings)
     taken: list[tuple[Review, Claimed]] = []
-    if len(sizes) > 1:
-        for queue, share in claiming.plan(sizes, limit).items():
-            taken += claiming.take(queue, share, _NOT_SKIPPED)
-    for which in (_NOT_SKIPPED, _SKIPPED):  # fill up: another claim may have been quicker than the plan
-        for queue in sizes:
+    for which, plan in ((_NOT_SKIPPED, claiming.plan), (_SKIPPED, claiming.plan_skipped)):
+        planned = list(plan(sizes, limit - len(taken)).items()) if len(sizes) > 1 and len(taken) < limit else []
+        # Then fill up from any queue: another claim may have been quicker than the plan.
+        for queue, share in planned + [(queue, limit) for queue in random.sample(list(sizes), len(sizes))]:
             if len(taken) < limit:
-                taken += claiming.take(queue, limit - len(taken), which)
+                taken += claiming.take(queue, min(share, limit - len(taken)), which)
 
     taken.sort(key=lambda pair: (-pair[0].priority, pair[0].decision))
     claimed = [shown for review, shown in taken if review.kind == "review"]
@@ -91,6 +90,12 @@ class _Claiming:
             audit_next = audits and (not others or random.random() < max(audit_share, _LEAST_AUDIT_SHARE))
             plan[(audits if audit_next else others).pop()[2]] += 1
         return plan
+
+    def plan_skipped(self, queues: Iterable[_Queue], limit: int) -> Counter[_Queue]:
+        """In the order of release and nothing else, or releasing a few would sort the audits from the reviews."""
+        query = f"SELECT released_at FROM reviews {_SKIPPED}"
+        heads = [(at, queue) for queue in queues for (at,) in self.tx.run(query, *self._values(queue, limit))]
+        return Counter(queue for _, queue in sorted(heads)[:limit])
 
     def take(self, queue: _Queue, limit: int, which: str) -> list[tuple[Review, Claimed]]:
         tx, settings = self.tx, self.settings[queue[0]]

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic_core import from_json
 
-from demur.errors import Conflict, NotFound, show
-from demur.store import events, history, ids, labels, results, reviews
+from demur.errors import Conflict, NotFound
+from demur.store import events, history, ids, labels, payloads, results, reviews
 from demur.store.database import Transaction
 from demur.store.labels import NewLabel
 from demur.store.models import StoredBundle, get_bundle
@@ -56,7 +56,7 @@ def locate(tx: Transaction, decision: str, owner: str | None, lock: bool) -> Loc
             if owner in (None, caller) and index < results.count(packed):
                 result = results.result_at(packed, index)
                 return Located(decision, request, index, created_at, caller, get_bundle(tx, bundle), rule, key, result)
-    raise NotFound(f"no decision {show(decision)}")
+    raise NotFound("no decision has this id")
 
 
 def is_pending(tx: Transaction, decision: str) -> bool:
@@ -89,7 +89,10 @@ def read(tx: Transaction, decision: str, owner: str | None, sees_audits: bool) -
     if review and review.kind == "audit" and review.is_open and not sees_audits:
         later = [entry for entry in later if entry.action == "feedback"]
 
-    instance, context = _payload(tx, found, review)
+    if review:
+        instance, context = review.instance, from_json(review.context or b"null")
+    else:
+        instance, context = payloads.read(tx, found.request, found.index)
     return Decision(
         id=decision,
         created_at=found.created_at,
@@ -104,14 +107,6 @@ def read(tx: Transaction, decision: str, owner: str | None, sees_audits: bool) -
         context=context,
         history=[first, *later],
     )
-
-
-def _payload(tx: Transaction, found: Located, review: reviews.Review | None) -> tuple[Any, Any]:
-    if review:
-        return review.instance, from_json(review.context or b"null")
-    row = tx.one("SELECT instances, contexts FROM payloads WHERE request = ?", found.request)
-    instance, context = (None if column is None else from_json(column)[found.index] for column in row or (None, None))
-    return instance, context
 
 
 def cancel(tx: Transaction, decision: str, owner: str | None, actor: str) -> None:
@@ -136,8 +131,9 @@ def correct(tx: Transaction, decision: str, actor: str, name: str, note: str | N
 
     models_label = None if found.result.reason else found.result.suggestion
     source, standing = labels.from_people(labels.of(tx, decision)) or ("correction", models_label)
+    if label != standing or note:
+        history.add(tx, decision, actor, "corrected", label, note)
     if label != standing:
         labels.put(tx, decision, source, label)
-        history.add(tx, decision, actor, "corrected", label, note)
         events.add(tx, "decision.corrected", found.bundle, found.caller, decision, label, standing)
     return None

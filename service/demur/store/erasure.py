@@ -3,9 +3,7 @@
 import math
 import struct
 
-from pydantic_core import from_json, to_json
-
-from demur.store import history, reviews
+from demur.store import history, payloads, reviews
 from demur.store.database import Transaction
 from demur.store.decisions import Located, locate
 
@@ -13,23 +11,15 @@ from demur.store.decisions import Located, locate
 def erase(tx: Transaction, decision: str, owner: str | None, actor: str) -> None:
     """An open review is cancelled: there is nothing left to judge."""
     _erase_replay(tx, locate(tx, decision, owner, lock=False))
-    found = locate(tx, decision, owner, lock=True)  # the request's other decisions share its payload
+    found = locate(tx, decision, owner, lock=True)
     review = reviews.find(tx, decision, lock=True)
-    if row := tx.one("SELECT instances, contexts FROM payloads WHERE request = ?", found.request):
-        instances, contexts = (column and _without(column, found.index) for column in row)
-        tx.run("UPDATE payloads SET instances = ?, contexts = ? WHERE request = ?", instances, contexts, found.request)
+    payloads.erase(tx, found.request, found.index)
     tx.run("UPDATE reviews SET instance = NULL, context = NULL WHERE decision = ?", decision)
     tx.run("UPDATE history SET note = NULL WHERE decision = ? AND note IS NOT NULL", decision)
     if not tx.one("SELECT 1 FROM history WHERE decision = ? AND action = 'erased'", decision):
         history.add(tx, decision, actor, "erased")
     if review and review.is_open:
         reviews.withdraw(tx, review, "cancelled", actor)
-
-
-def _without(packed: bytes, index: int) -> bytes:
-    values = from_json(packed)
-    values[index] = None
-    return to_json(values)
 
 
 def _erase_replay(tx: Transaction, found: Located) -> None:

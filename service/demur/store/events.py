@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from demur.errors import InvalidInput
 from demur.store.database import Row, Transaction
 from demur.store.ids import new_id
 from demur.store.models import StoredBundle, get_bundles
@@ -52,6 +53,8 @@ def add(
 
 def after(tx: Transaction, position: int, caller: str | None, limit: int) -> list[Event]:
     """One caller's events, or everyone's for None."""
+    if position > (tx.value("SELECT position FROM event_counter") or 0):
+        raise InvalidInput("is past the last event; was the database restored? Start again without one", "cursor")
     own, values = ("", ()) if caller is None else ("AND caller = ?", (caller,))
     query = f"SELECT {COLUMNS} FROM events WHERE position > ? {own} ORDER BY position LIMIT ?"
     return from_rows(tx, tx.run(query, position, *values, limit))

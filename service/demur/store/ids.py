@@ -3,6 +3,9 @@
 import hashlib
 import os
 import re
+from dataclasses import dataclass, field
+
+from demur.store.database import Transaction
 
 _DECISION = re.compile(r"[0-9a-f]{32}-(0|[1-9][0-9]{0,5})")
 
@@ -36,3 +39,28 @@ def decisions_of(request: str) -> tuple[str, str]:
 
 def hashed_id(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8]) >> 1
+
+
+@dataclass(frozen=True)
+class Veil:
+    """Hides the time in the ids that leave the service.
+
+    Audits overtake a backlog, so a reviewer who could sort ids by time could pick them out. The time is XORed with a
+    keyed hash of the id's random part, which keeps the stored order and makes hiding and revealing the same step.
+    """
+
+    secret: bytes = field(repr=False)
+
+    def request(self, request: str) -> str:
+        pad = hashlib.blake2b(request[14:].encode(), digest_size=7, key=self.secret).digest()
+        return f"{int(request[:14], 16) ^ int.from_bytes(pad):014x}{request[14:]}"
+
+    def __call__(self, decision: str) -> str:
+        """A stored id as users see it, or the other way round. What is not an id stays as it is."""
+        return self.request(decision[:32]) + decision[32:] if is_decision_id(decision) else decision
+
+
+def veil(tx: Transaction) -> Veil:
+    """This database's, made on first use."""
+    tx.insert("secrets", [("ids", os.urandom(32))], "ON CONFLICT DO NOTHING")
+    return Veil(tx.value("SELECT value FROM secrets WHERE name = 'ids'"))

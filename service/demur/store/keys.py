@@ -36,13 +36,14 @@ def create(tx: Transaction, name: str, role: str) -> str:
     return key
 
 
-def adopt(tx: Transaction, key: str) -> None:
-    """Store the admin key from the environment. It replaces an earlier one; one that was revoked stays revoked."""
+def adopt(tx: Transaction, key: str) -> bool:
+    """Store the admin key from the environment in place of an earlier one. False if it was revoked, which is final."""
     tx.lock_schema()  # replicas start together
     digest, now = hash_of(key.encode()), tx.now()
     if not tx.one("SELECT 1 FROM api_keys WHERE hash = ?", digest):
         tx.run("UPDATE api_keys SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL", now, ENVIRONMENT_KEY_NAME)
         tx.insert("api_keys", [(digest, ENVIRONMENT_KEY_NAME, "admin", now, None)])
+    return tx.value("SELECT revoked_at FROM api_keys WHERE hash = ?", digest) is None
 
 
 def revoke(tx: Transaction, name: str) -> None:

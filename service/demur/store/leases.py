@@ -92,7 +92,7 @@ def _escalate(tx: Transaction, review: Review, actor: str | None, note: str | No
 def _locked(tx: Transaction, lease: Lease) -> Review:
     review = reviews.find(tx, lease.decision, lock=True)
     if review is None:
-        raise NotFound(f"no review {show(lease.decision)}")
+        raise NotFound("no review has this id")
     return review
 
 

@@ -97,8 +97,17 @@ def save_settings(tx: Transaction, model: str, settings: ReviewSettings, webhook
             lease_seconds = excluded.lease_seconds, show_suggestion = excluded.show_suggestion,
             review_ttl_seconds = excluded.review_ttl_seconds, retain_days = excluded.retain_days""",
     )
-    tx.run("DELETE FROM webhooks WHERE model = ?", model)
+    before = {url for (url,) in tx.run("DELETE FROM webhooks WHERE model = ? RETURNING url", model)}
     tx.insert("webhooks", [(model, url) for url in webhooks])
+    removed, added = before.difference(webhooks), set(webhooks) - before
+    if len(removed) == len(added) == 1:  # a corrected address takes over what waited for the wrong one
+        old, new = removed.pop(), added.pop()
+        tx.run(
+            """INSERT INTO deliveries SELECT event, ?, model, 0, ? FROM deliveries WHERE model = ? AND url = ?
+               ON CONFLICT DO NOTHING""",
+            *(new, tx.now(), model, old),
+        )
+        tx.run("DELETE FROM deliveries WHERE model = ? AND url = ?", model, old)
 
 
 def all_settings(tx: Transaction) -> dict[str, ReviewSettings]:

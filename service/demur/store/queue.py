@@ -15,9 +15,9 @@ from demur.store.reviews import Kind, Review, State
 _IN_STATE: dict[State, str] = {
     "pending": "settled_at IS NULL AND state <> 'escalated'",
     "escalated": "state = 'escalated'",
-    "resolved": "state = 'resolved'",
-    "expired": "state = 'expired'",
-    "cancelled": "state = 'cancelled'",
+    "resolved": "settled_at IS NOT NULL AND state = 'resolved'",
+    "expired": "settled_at IS NOT NULL AND state = 'expired'",
+    "cancelled": "settled_at IS NOT NULL AND state = 'cancelled'",
 }
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from demur.errors import DemurError, Unavailable
-from demur.store import audits, idempotency, results, tallies
+from demur.store import audits, idempotency, payloads, results, tallies
 from demur.store.database import Row, Transaction
 from demur.store.idempotency import Key, Replay
 from demur.store.ids import decision_id, hashed_id, new_id
@@ -122,7 +122,7 @@ class _Batch:
         self.requests.append(
             (request_id, self.time, request.caller, self.bundle.id, request.rule.id, chance, key, packed)
         )
-        self.payloads.append((request_id, to_json(request.instances), _json_or_null(request.contexts)))
+        self.payloads += payloads.rows(request_id, request.instances, request.contexts)
         self.counts["accepted"] += len(accepted)
         self.counts["rejected"] += len(rejected)
         return Recorded(request_id, queued)
@@ -132,7 +132,7 @@ class _Batch:
         for i in indices:
             _, suggestion, confidence, _ = request.decisions[i]
             judging = (self.settings.verdicts_needed, suggestion, None if isnan(confidence) else confidence)
-            copies = (to_json(request.instances[i]), _json_or_null(request.contexts[i] if request.contexts else None))
+            copies = (to_json(request.instances[i]), to_json(request.contexts[i]) if request.contexts else None)
             self.reviews.append((decision_id(request_id, i), *shared, *judging, self.time, *copies))
         self.added[kind] += len(indices)
 
@@ -144,7 +144,3 @@ class _Batch:
         tallies.add_totals(tx, self.bundle.model, self.added, self.time)
         bucket = tallies.bucket_of(self.time)
         tallies.add_counts(tx, {(bucket, self.bundle.id, tally): n for tally, n in self.counts.items()})
-
-
-def _json_or_null(value: object) -> bytes | None:
-    return None if value is None else to_json(value)

@@ -1,7 +1,11 @@
 """Expiry of reviews, and removal of old decisions. Each call does a bounded part, so that no writer waits long."""
 
+import time
+
 from demur.store import idempotency, ids, reviews
 from demur.store.database import Transaction
+
+_LONGEST_PART_SECONDS = 0.05  # a request may be 16 MiB, all of it to overwrite
 
 
 def expire(tx: Transaction, model: str, ttl_seconds: float, limit: int) -> int:
@@ -21,8 +25,8 @@ def bundles_of(tx: Transaction, model: str) -> list[int]:
     return [bundle for (bundle,) in tx.run("SELECT id FROM bundles WHERE model = ?", model)]
 
 
-def remove_requests(tx: Transaction, bundle: int, age_seconds: float, after: str, limit: int) -> str | None:
-    """Remove old requests whose ids follow `after`. Returns the id to go on from, or None at the end.
+def remove_requests(tx: Transaction, bundle: int, age_seconds: float, after: str, limit: int) -> str:
+    """Remove old requests whose ids follow `after`. Returns the id to go on from, which is `after` at the end.
 
     A review keeps its decision while it is open, and for `age_seconds` after it is settled, so that the caller can
     still read the answer. The request's other decisions then lose their instances, contexts and notes.
@@ -34,10 +38,14 @@ def remove_requests(tx: Transaction, bundle: int, age_seconds: float, after: str
     )
     for request, caller, key in sorted((row for row in rows if row[2]), key=lambda row: row[1:]):
         idempotency.give_back(tx, caller, key, request)
-    query = "SELECT id FROM requests WHERE id IN (...) FOR UPDATE SKIP LOCKED"
-    for (request,) in tx.run_in(query, [row[0] for row in rows]):
-        _remove(tx, request, cutoff)
-    return rows[-1][0] if len(rows) == limit else None
+    stop_at = time.monotonic() + _LONGEST_PART_SECONDS
+    for request, *_ in rows:
+        if tx.one("SELECT 1 FROM requests WHERE id = ? FOR UPDATE SKIP LOCKED", request):
+            _remove(tx, request, cutoff)
+        after = request
+        if time.monotonic() > stop_at:
+            break
+    return after
 
 
 def _remove(tx: Transaction, request: str, cutoff: float) -> None:

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -36,6 +36,8 @@ class Sqlite(Database):
 
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
+        with suppress(OSError):  # it exists, or SQLite will say what is wrong
+            path.touch(0o600, exist_ok=False)  # it will hold instances
         self._idle: dict[bool, list[apsw.Connection]] = {True: [], False: []}
 
     @contextmanager
@@ -53,6 +55,12 @@ class Sqlite(Database):
         for idle in self._idle.values():
             while idle:
                 idle.pop().close()
+
+    def seal(self) -> None:
+        """Close it as a file that can be read on a read-only disk, which one in WAL mode cannot."""
+        self.close()
+        with closing(apsw.Connection(str(self._path))) as connection:
+            connection.pragma("journal_mode", "DELETE")
 
     @contextmanager
     def _connection(self, write: bool) -> Iterator[apsw.Connection]:

@@ -31,6 +31,7 @@ CREATE TABLE rules (
 );
 
 -- One row for all of a request's decisions. A decision's id is its request's, a dash, and its index.
+-- Users see ids with their first 14 digits, the time, scrambled: see ids.py.
 CREATE TABLE requests (
     id TEXT PRIMARY KEY,
     created_at REAL NOT NULL,
@@ -43,10 +44,13 @@ CREATE TABLE requests (
 );
 CREATE INDEX requests_by_bundle ON requests (bundle, id);
 
+-- A large request has several rows, so that reading or erasing one decision does not touch all the others.
 CREATE TABLE payloads (
-    request TEXT PRIMARY KEY,
+    request TEXT NOT NULL,
+    start INTEGER NOT NULL,   -- the index of this row's first instance
     instances BLOB NOT NULL,  -- JSON: a list per instance, or null once erased
-    contexts BLOB             -- JSON: a value per instance
+    contexts BLOB,            -- JSON: a value per instance
+    PRIMARY KEY (request, start)
 );
 
 CREATE TABLE idempotency_keys (
@@ -83,6 +87,7 @@ CREATE TABLE reviews (
 CREATE INDEX reviews_to_claim ON reviews (model, kind, priority DESC, decision) WHERE state = 'pending';
 CREATE INDEX reviews_open ON reviews (model, decision) WHERE settled_at IS NULL;
 CREATE INDEX reviews_escalated ON reviews (model, decision) WHERE state = 'escalated';
+CREATE INDEX reviews_settled ON reviews (model, state, decision) WHERE settled_at IS NOT NULL;
 
 CREATE TABLE verdicts (
     decision TEXT NOT NULL,
@@ -179,3 +184,8 @@ CREATE TABLE api_keys (
     revoked_at REAL
 );
 CREATE UNIQUE INDEX api_keys_in_use ON api_keys (name) WHERE revoked_at IS NULL;
+
+CREATE TABLE secrets (
+    name TEXT PRIMARY KEY,
+    value BLOB NOT NULL
+);

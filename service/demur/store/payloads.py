@@ -1,0 +1,45 @@
+"""What callers sent: instances and contexts, stored in parts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from demur.store.database import Row, Transaction
+
+_PART = 256
+_PART_WITH_CONTEXTS = 32
+_PART_OF = (
+    "SELECT start, instances, contexts FROM payloads WHERE request = ? AND start <= ? ORDER BY start DESC LIMIT 1"
+)
+
+
+def rows(request: str, instances: Sequence[Sequence[Any]], contexts: Sequence[Any] | None) -> list[Row]:
+    size = _PART_WITH_CONTEXTS if contexts else _PART
+    return [
+        (request, i, to_json(instances[i : i + size]), to_json(contexts[i : i + size]) if contexts else None)
+        for i in range(0, len(instances), size)
+    ]
+
+
+def read(tx: Transaction, request: str, index: int) -> tuple[Any, Any]:
+    """One decision's instance and context; None for what was erased or has passed its retention."""
+    start, *columns = tx.one(_PART_OF, request, index) or (0, None, None)
+    instance, context = (column and from_json(column)[index - start] for column in columns)
+    return instance, context
+
+
+def erase(tx: Transaction, request: str, index: int) -> None:
+    """The request must be locked: other decisions share the row."""
+    if row := tx.one(_PART_OF, request, index):
+        start, *columns = row
+        cleared = (column and _without(column, index - start) for column in columns)
+        tx.run(
+            "UPDATE payloads SET instances = ?, contexts = ? WHERE request = ? AND start = ?", *cleared, request, start
+        )
+
+
+def _without(packed: bytes, index: int) -> bytes:
+    values = from_json(packed)
+    values[index] = None
+    return to_json(values)
