@@ -3,6 +3,7 @@
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -107,3 +108,8 @@ def test_scores_are_read_while_another_thread_is_in_the_middle_of_reading_others
         assert Scores(Link.SOFTMAX, np.eye(2)).top.tolist() == [0, 1]
         released.set()
         assert slow.result(), "the second reader had to wait for the first"
+
+
+def test_rows_that_differ_only_in_the_order_of_their_classes_are_equally_certain():
+    raw = np.array(list(permutations([2.0, 0.3, -0.7, 1.1, -1.9, 0.9])))
+    assert len(np.unique(Scores(Link.SOFTMAX, raw).certainty)) == 1

@@ -7,6 +7,7 @@ import numpy as np
 from demur.rejection.arrays import Floats
 
 TINY = float(np.finfo(np.float64).tiny)
+DECIMALS = 12  # that are kept of a sum over classes, so that the order of its terms cannot split a tie
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,8 @@ def top_log_odds(logits: Floats) -> Floats:
     others = logits.copy()
     others[np.arange(len(others)), logits.argmax(axis=1)] = -np.inf
     second = others.max(axis=1)
-    return np.asarray(logits.max(axis=1) - second - np.log(np.exp(others - second[:, None]).sum(axis=1)))
+    odds: Floats = logits.max(axis=1) - second - np.log(np.exp(others - second[:, None]).sum(axis=1))
+    return odds.round(DECIMALS)
 
 
 def log_odds(logits: Floats) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from demur.rejection.arrays import Floats, Ints, Mask
-from demur.rejection.correction import TINY, softmax
+from demur.rejection.correction import DECIMALS, TINY, softmax
 from demur.rejection.cuts import TIE
 from demur.rejection.scores import Scores
 
@@ -79,7 +79,7 @@ class SafetyRule(Rule):
 def safety(scores: Scores, costs: Floats) -> tuple[Ints, Floats]:
     """Each row's cheapest label, and minus the logarithm of its expected cost."""
     label, expected = _cheapest(softmax(scores.logits) @ costs, scores.top)
-    return label, -np.log(expected + TINY)
+    return label, -np.log(expected + TINY).round(DECIMALS)
 
 
 def _cheapest(expected: Floats, top: Ints) -> tuple[Ints, Floats]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demur.errors import InvalidInput, show
+from demur.errors import InvalidInput
 from demur.rejection.arrays import Floats
 from demur.rejection.correction import log_odds
 from demur.rejection.curves import Reliability
@@ -63,7 +63,7 @@ def _risk_against_cost(evaluation: Evaluation) -> Figure:
 
 
 def _two_class_roc(evaluation: Evaluation) -> Figure:
-    (scores, truth), (negative, positive) = evaluation.usable, map(show, evaluation.classes)
+    (scores, truth), (negative, positive) = evaluation.usable, (f"“{name}”" for name in evaluation.classes)
     roc = Roc(scores.margin, truth == 1)
     fpr, tpr = roc.points()
     caption, points = f"AUC {_auc((fpr, tpr)):.4f}, with {positive} as the positive class.", []
@@ -89,7 +89,7 @@ def _many_class_roc(evaluation: Evaluation) -> Figure:
     aucs = {k: _auc(Roc(odds[:, k], truth == k).points()) for k in np.unique(truth).tolist()}
     weakest = sorted(aucs, key=aucs.__getitem__)[:_MOST_ROC_CURVES]
     caption = (
-        f"Each class against the rest. The weakest is {show(evaluation.classes[weakest[0]])}, with AUC "
+        f"Each class against the rest. The weakest is “{evaluation.classes[weakest[0]]}”, with AUC "
         f"{aucs[weakest[0]]:.4f}. BA2's two points exist for two classes only; here each class gets a threshold."
     )
     curves = [Roc(odds[:, k], truth == k).points() for k in weakest]
