@@ -6,6 +6,7 @@ import pytest
 from demur.errors import InvalidInput
 from demur_training.tables.delimited import ReadOptions, read_table
 from demur_training.tables.features import learn_features
+from demur_training.tables.labels import classes_in
 from demur_training.tables.numbers import read_numbers
 
 PLAIN = "amount,town,label\n1234.5,Zürich,NA\n-0.25,Köln,?\n,Besançon,NA\n"
@@ -83,6 +84,12 @@ def test_a_doubtful_decimal_mark_is_settled_by_another_column_or_by_the_user(rea
     assert read_numbers(read("x;y;label\n1.234;0,5;a\n"), "x") == [1234]
     assert read_numbers(read("x;y;label\n1.234;0.5;a\n"), "x") == [1.234]
     assert read_numbers(read("x;label\n1,234;a\n", decimal_mark=","), "x") == [1.234]
+
+
+@pytest.mark.parametrize(("other", "warns"), [("GOOD", True), ("good.", True), ("\uff47ood", True), ("<good", False)])
+def test_labels_that_look_alike_stay_apart_with_a_warning(read, capsys, other, warns):
+    assert len(classes_in(read(f"x,label\n1,good\n2,{other}\n"), "label")) == 2
+    assert ("look alike" in capsys.readouterr().err) == warns
 
 
 def test_another_encoding_can_be_named(read):

@@ -82,6 +82,9 @@ class Gate:
             refusal = problems.refusal_for(error) or _UNEXPECTED
             if refusal is _UNEXPECTED:
                 logs.exception("unexpected error")
+            # An error that came through a future is in a cycle with its frames, which hold the request until the
+            # collector's rare next pass.
+            error.__traceback__ = error.__cause__ = error.__context__ = None
             cause = refusal.detail if refusal.status == 503 else None  # other details may quote an instance
             if not exchange.status:
                 if body.unread and b"expect" not in headers:

@@ -1,6 +1,7 @@
 """The label column. Labels are text, and only an empty cell is a missing one."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -36,10 +37,14 @@ def classes_in(table: Table, label: str) -> tuple[str, ...]:
         raise InvalidInput(f"holds only one class, {show(classes[0])}; a classifier needs at least two", where)
     if len(classes) > min(_MOST_CLASSES, max(20, len(table) / 2)):
         raise InvalidInput(f"holds {len(classes)} different values in {len(table)} rows; is it the label?", where)
-    spellings = Counter(name.casefold() for name in classes)
-    if alike := [name for name in classes if spellings[name.casefold()] > 1 and len(name) > 1]:
-        warn(f"{where}: {show_all(alike)} differ only in case, and are taken as different classes")
+    spellings = Counter(map(_plainly, classes))
+    if alike := [name for name in classes if spellings[_plainly(name)] > 1 and len(name) > 1]:
+        warn(f"{where}: {show_all(alike)} look alike, and are taken as different classes")
     return tuple(classes)
+
+
+def _plainly(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".\0").split())
 
 
 def read_labels(table: Table, label: str, classes: Sequence[str]) -> Ints:
