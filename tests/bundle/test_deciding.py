@@ -103,6 +103,15 @@ def test_a_missing_value_that_an_imported_graph_swallows_goes_to_a_person(tmp_pa
     assert decided(open_model(tmp_path / "m").bundle, [[None, 9], [9, None]]) == ["novel_input", None]
 
 
+@pytest.mark.parametrize("value", [math.nan, math.inf, 1e39, 10**400, True, "1"])
+def test_a_model_of_numbers_alone_names_the_value_that_it_refuses(tmp_path, value):
+    write_bundle(tmp_path / "m", ("a", "b"), [number("p"), number("q")], bundles.linear(np.eye(2)))
+    bundle = open_model(tmp_path / "m").bundle
+    assert len(bundle.decide([[3e38, 3e38], [0.1, 2]]).reason) == 2
+    with pytest.raises(InvalidInput, match=r"instances\[1\]\.q"):
+        bundle.decide([[0.1, 2], [0, value]])
+
+
 def test_named_inputs_each_get_their_own_features(tmp_path):
     graph = bundles.onnx_model([helper.make_node("Concat", ["u", "v"], ["scores"], axis=1)], {"u": 1, "v": 1}, 2)
     write_bundle(tmp_path / "m", ("a", "b"), [number("p"), number("q")], graph, inputs={"u": ["q"], "v": ["p"]})

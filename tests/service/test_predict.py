@@ -133,6 +133,7 @@ BAD_BODIES = [
             ('"policy": {"cost": NaN}', "policy.cost"),
             ('"policy": {"cost": 0.1, "max_reject_rate": 0.1}', "policy: "),
             ('"policy": {"max_class_reject_rates": {"ugly": 0.1, "*": 0.1}}', "policy.max_class_reject_rates"),
+            ('"policy": 0.1', "policy: expected an object"),
             ('"priority": 1e30', "priority"),
             ('"probabilities": "yes"', "probabilities"),
             ('"context": [1, 2]', "context: expected one per instance"),

@@ -3,7 +3,7 @@
 Predict is handled here too, ahead of FastAPI's routing, which would halve its rate.
 """
 
-import os
+import random
 import re
 import time
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ class _Exchange:
 
     def __init__(self, send: Send, given_id: bytes | None) -> None:
         self._send = send
-        self.id = given_id.decode() if given_id and _REQUEST_ID.fullmatch(given_id) else os.urandom(8).hex()
+        self.id = given_id.decode() if given_id and _REQUEST_ID.fullmatch(given_id) else random.randbytes(8).hex()
         self.status = 0
 
     async def send(self, message: Message) -> None:

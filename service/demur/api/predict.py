@@ -82,13 +82,13 @@ async def handle(
     key = _key(who, target, headers.get(b"idempotency-key"), body)
     turn = await service.catalog.turn(target.model, len(body))
     try:
-        question = _parse(body)
+        question, policy = _parse(body)
         prediction = Prediction(
             caller=who.name,
             model=target.model,
             version=int(target.version) if target.version else None,
             instances=question.instances,
-            policy=question.policy,
+            policy=policy,
             contexts=question.context,
             priority=question.priority,
             probabilities=question.probabilities,
@@ -99,15 +99,11 @@ async def handle(
         turn.end()
 
 
-def _parse(body: bytes) -> PredictQuestion:
+def _parse(body: bytes) -> tuple[PredictQuestion, Policy | None]:
     try:
         # NaN and Infinity are let through here, so that the check that refuses them can say where they are.
         given = from_json(body, allow_inf_nan=True)
-        if isinstance(given, dict) and isinstance(given.get("policy"), dict):
-            text = to_json(given["policy"])
-            if len(text) > LARGEST_OTHER_BODY:
-                raise InvalidInput(f"is {len(text)} bytes as JSON, and may be {LARGEST_OTHER_BODY}", "policy")
-            given["policy"] = _known_policy(text) if len(text) < _SHORT_POLICY else given["policy"]
+        policy = _take_policy(given) if isinstance(given, dict) else None
         question = PredictQuestion.model_validate(given)
     except ValidationError as error:
         problem = first_problem(error.errors())
@@ -122,7 +118,16 @@ def _parse(body: bytes) -> PredictQuestion:
             raise InvalidInput(cause, "context")
         for i, context in enumerate(question.context):
             _check_context(context, f"context[{i}]")
-    return question
+    return question, policy
+
+
+def _take_policy(given: dict[str, Any]) -> Policy | None:
+    if not isinstance(given.get("policy"), dict):
+        return None  # absent, or left for the check of the whole body to refuse
+    text = to_json(given.pop("policy"))
+    if len(text) > LARGEST_OTHER_BODY:
+        raise InvalidInput(f"is {len(text)} bytes as JSON, and may be {LARGEST_OTHER_BODY}", "policy")
+    return _known_policy(text) if len(text) < _SHORT_POLICY else _known_policy.__wrapped__(text)
 
 
 @lru_cache(maxsize=256)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from math import nan
+from math import hypot, nan
 from typing import Any
 from unicodedata import normalize
 
@@ -101,13 +101,13 @@ class InstanceParser:
     @staticmethod
     def _plain_numbers(rows: Sequence[Sequence[Any]]) -> Floats | None:
         """The usual case at C speed, or None when some value needs a closer look."""
-        if not rows or not set(map(type, chain.from_iterable(rows))) <= {float, int}:
-            return None
+        flat = list(chain.from_iterable(rows))
         try:
-            values = np.array(rows, dtype=np.float64)
+            # The norm bounds every value, and is not finite if one is not. On a few rows, numpy's checks cost more.
+            plain = flat and set(map(type, flat)) <= {float, int} and hypot(*flat) <= LARGEST
         except OverflowError:
             return None
-        return values if np.abs(values).max() <= LARGEST else None
+        return np.array(rows, dtype=np.float64) if plain else None
 
     def _coded(self, row: Sequence[Any], i: int) -> list[float]:
         coded: list[float] = []

@@ -17,6 +17,7 @@ from demur.serving.threads import Store
 from demur.serving.turnstile import FREE_TURN, Turn
 from demur.serving.webhooks import Endpoint, endpoints_of
 from demur.store import models
+from demur.store.ids import Veil
 
 _SETTLE_SECONDS = 0.2
 _Files = Mapping[str, Hashable]  # for serving.toml and each version: what changes when it does
@@ -35,8 +36,8 @@ class _Entry:
 
 
 class Catalog:
-    def __init__(self, folder: Path, store: Store, metrics: Metrics) -> None:
-        self._folder, self._store, self._metrics = folder, store, metrics
+    def __init__(self, folder: Path, store: Store, metrics: Metrics, veil: Veil) -> None:
+        self._folder, self._store, self._metrics, self._veil = folder, store, metrics, veil
         self._entries: dict[str, _Entry] = {}
 
     @property
@@ -133,7 +134,7 @@ class Catalog:
             models.register_bundle, *identity, manifest.classes, features, not manifest.graph
         )
         self._metrics.start_counting(model.name, model.version)
-        return Lane(model, stored, self._store, self._metrics)
+        return Lane(model, stored, self._store, self._metrics, self._veil)
 
 
 def _load(folder: Path, files: _Files, old: _Entry) -> Model:

@@ -11,6 +11,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,13 @@ from demur.errors import DemurError
 from demur.rejection.arrays import Floats
 from demur.rejection.policy import Policy
 from demur.rejection.rules import Rule
+from demur.serving.answers import Answer, replayed, worded
 from demur.serving.metrics import Metrics
 from demur.serving.threads import Store
 from demur.serving.turnstile import Turnstile, overloaded
 from demur.store import recording
 from demur.store.idempotency import Key, Replay
+from demur.store.ids import Veil
 from demur.store.models import StoredBundle
 from demur.store.recording import NewRequest, QueueSettings, Recorded, StoredRule
 
@@ -48,19 +51,12 @@ class Job:
     arrived: float = field(default_factory=time.monotonic)
 
 
-@dataclass(slots=True)
-class Decided:
-    stored: Recorded
-    decisions: Sequence[tuple[int, int, float, bool]]
-    probabilities: Floats
-
-
 class Lane:
     """One version of a model under one set of settings. When it is replaced, what it has taken in still finishes."""
 
-    def __init__(self, model: Model, stored: StoredBundle, store: Store, metrics: Metrics) -> None:
+    def __init__(self, model: Model, stored: StoredBundle, store: Store, metrics: Metrics, veil: Veil) -> None:
         self.model, self.stored = model, stored
-        self._store, self._metrics = store, metrics
+        self._store, self._metrics, self._veil = store, metrics, veil
         settings = model.settings
         self._queue_settings = QueueSettings(
             audit_rate=settings.audit_rate,
@@ -70,16 +66,16 @@ class Lane:
             abstain_when_full=settings.when_full == "abstain",
         )
         self.turnstile = Turnstile(model.name)
-        self._waiting: deque[tuple[Job, asyncio.Future[Decided | Replay]]] = deque()
+        self._waiting: deque[tuple[Job, asyncio.Future[Answer]]] = deque()
         self._running: asyncio.Task[None] | None = None
         self._seconds_per_row = math.inf
 
-    def submit(self, job: Job) -> "asyncio.Future[Decided | Replay]":
+    def submit(self, job: Job) -> "asyncio.Future[Answer]":
         """Done once the job's decisions are committed."""
         if self._waiting and job.arrived - self._waiting[0][0].arrived > _LONGEST_WAIT:
             raise overloaded(self.model.name)
         loop = asyncio.get_running_loop()
-        answer: asyncio.Future[Decided | Replay] = loop.create_future()
+        answer: asyncio.Future[Answer] = loop.create_future()
         self._waiting.append((job, answer))
         if self._running is None or self._running.done():
             self._running = loop.create_task(self._run(), context=contextvars.Context())
@@ -91,7 +87,7 @@ class Lane:
             while self._waiting and rows < _BATCH_ROWS:
                 batch.append(self._waiting.popleft())
                 rows += len(batch[-1][0].instances.rows)
-            outcomes: Sequence[Decided | Replay | Exception]
+            outcomes: Sequence[Answer | Exception]
             try:
                 outcomes = await self._process([job for job, _ in batch], rows)
             except Exception as error:  # each request reports it
@@ -104,7 +100,7 @@ class Lane:
                 else:
                     answer.set_result(outcome)
 
-    async def _process(self, jobs: list[Job], rows: int) -> list[Decided | Replay | DemurError]:
+    async def _process(self, jobs: list[Job], rows: int) -> list[Answer | DemurError]:
         if time.monotonic() - jobs[-1].arrived > 2 * _LONGEST_WAIT:
             raise overloaded(self.model.name)
         if rows * self._seconds_per_row > _ON_THE_LOOP_SECONDS:
@@ -113,16 +109,25 @@ class Lane:
             requests, probabilities = self._decide(jobs)
         stored = await self._store.write(recording.record, self.stored, self._queue_settings, requests, time.time())
 
-        outcomes = [
-            Decided(outcome, request.decisions, shares) if isinstance(outcome, Recorded) else outcome
-            for outcome, request, shares in zip(stored, requests, probabilities, strict=True)
-        ]
-        new = [decision for outcome in outcomes if isinstance(outcome, Decided) for decision in outcome.decisions]
-        by_reason, novel = Counter(decision[0] for decision in new), sum(decision[3] for decision in new)
-        self._metrics.count_decisions(self.model.name, self.model.version, by_reason, novel)
-        return outcomes
+        # A pass over the batch for each step: short loops stay in the processor's caches, and run several times faster.
+        new = [(i, outcome) for i, outcome in enumerate(stored) if isinstance(outcome, Recorded)]
+        public_ids = [self._veil.request(recorded.request) for _, recorded in new]
+        answers: dict[int, Answer | DemurError] = {
+            i: worded(
+                self.stored, jobs[i].policy.text, public_id, recorded.queued, requests[i].decisions, probabilities[i]
+            )
+            for (i, recorded), public_id in zip(new, public_ids, strict=True)
+        }
+        for i, outcome in enumerate(stored):
+            if not isinstance(outcome, Recorded):
+                answers[i] = replayed(outcome, self._veil) if isinstance(outcome, Replay) else outcome
 
-    def _decide(self, jobs: list[Job]) -> tuple[list[NewRequest], list[Floats]]:
+        decisions = [decision for i, _ in new for decision in requests[i].decisions]
+        by_reason, novel = Counter(map(itemgetter(0), decisions)), sum(map(itemgetter(3), decisions))
+        self._metrics.count_decisions(self.model.name, self.model.version, by_reason, novel)
+        return [answers[i] for i in range(len(jobs))]
+
+    def _decide(self, jobs: list[Job]) -> tuple[list[NewRequest], list[Floats | None]]:
         """One call of the graph for all, and one application of each policy's rule."""
         started = time.thread_time()
         by_policy: dict[str, list[int]] = {}
@@ -131,7 +136,7 @@ class Lane:
         values = np.concatenate([jobs[i].instances.values for group in by_policy.values() for i in group])
         scored = self.model.bundle.score(values)
 
-        done: dict[int, tuple[NewRequest, Floats]] = {}
+        done: dict[int, tuple[NewRequest, Floats | None]] = {}
         start = 0
         for policy, group in by_policy.items():
             rule, end = jobs[group[0]].rule, start + sum(len(jobs[i].instances.rows) for i in group)
@@ -139,12 +144,12 @@ class Lane:
             made = decide(scored[start:end], rule, self.model.settings)
             columns = (made.reason, made.suggestion, made.confidence, made.novel)
             decisions = list(zip(*(column.tolist() for column in columns), strict=True))
-            at = 0
+            at, probabilities = 0, np.ascontiguousarray(made.probabilities)
             for i in group:
                 job = jobs[i]
                 own = slice(at, at := at + len(job.instances.rows))
-                shares = made.probabilities[own]
-                kept = shares.astype("<f8").tobytes() if job.key and job.wants_probabilities else None
+                shares = probabilities[own] if job.wants_probabilities else None
+                kept = shares.astype("<f8").tobytes() if job.key and shares is not None else None
                 rows = job.instances.rows
                 request = NewRequest(
                     job.caller, stored_rule, decisions[own], rows, job.contexts, job.priority, job.key, kept

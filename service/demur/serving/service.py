@@ -77,7 +77,7 @@ class Service:
         self.metrics = Metrics(store)
         self.keyring = Keyring(store)
         self.waiting = Waiting(self.keyring)
-        self.catalog = Catalog(Path(options.models_dir), store, self.metrics)
+        self.catalog = Catalog(Path(options.models_dir), store, self.metrics, veil)
         self.predicting = Predicting(self.catalog, store, veil)
         self.reviewing = Reviewing(store, self.metrics, self.waiting, veil)
         self.following = Following(store, self.metrics, self.waiting, veil)
