@@ -25,7 +25,7 @@ from onnx import helper
 from demur.store import connect, ids
 from tests.support import bundles
 from tests.support.postgres import Postgres
-from tests.support.server import Server
+from tests.support.server import Server, wait_until
 
 FEATURES = 16
 SECONDS = 15
@@ -131,7 +131,7 @@ async def broken(folder: Path, postgres: Postgres) -> None:
         postgres.start()
         load.report("PostgreSQL down", rate)
 
-        server.api.get("/v1/reviews")
+        wait_until(lambda: server.api.get("/v1/reviews").is_success)
         parent = psutil.Process(int((postgres.folder / "data" / "postmaster.pid").read_text().split()[0]))
         frozen = [parent, *parent.children()]
         for process in frozen:

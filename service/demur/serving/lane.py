@@ -34,6 +34,7 @@ from demur.store.models import StoredBundle
 from demur.store.recording import NewRequest, QueueSettings, Recorded, StoredRule
 
 _BATCH_ROWS = 4096  # a batch stops growing here, so that one commit stays short
+_BATCH_SECONDS = 1.0  # or here, for a slow graph
 _LONGEST_WAIT = 2.0  # once the oldest request has waited this long, newer ones are turned away
 _ON_THE_LOOP_SECONDS = 0.01  # a graph that needs longer for a batch runs in a thread
 
@@ -84,7 +85,7 @@ class Lane:
     async def _run(self) -> None:
         while self._waiting:
             batch, rows = [], 0
-            while self._waiting and rows < _BATCH_ROWS:
+            while self._waiting and (not batch or self._has_room(rows)):
                 batch.append(self._waiting.popleft())
                 rows += len(batch[-1][0].instances.rows)
             outcomes: Sequence[Answer | Exception]
@@ -99,6 +100,9 @@ class Lane:
                     answer.set_exception(outcome)
                 else:
                     answer.set_result(outcome)
+
+    def _has_room(self, rows: int) -> bool:
+        return rows < _BATCH_ROWS and rows * self._seconds_per_row < _BATCH_SECONDS
 
     async def _process(self, jobs: list[Job], rows: int) -> list[Answer | DemurError]:
         if time.monotonic() - jobs[-1].arrived > 2 * _LONGEST_WAIT:
