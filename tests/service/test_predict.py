@@ -209,11 +209,11 @@ def test_a_full_queue_refuses_or_abstains_and_never_accepts_instead(api, add_mod
 def test_the_examples_in_the_openapi_document_work(api, add_model):
     add_model()
     spec = api.read("/openapi.json")
-    for path in (path for path in spec["paths"] if path.endswith("/predict")):
+    for path in (path for path in spec["paths"] if path.endswith(("/predict", "/preview"))):
         operation = spec["paths"][path]["post"]
         examples = {parameter["name"]: parameter.get("example") for parameter in operation["parameters"]}
         body = operation["requestBody"]["content"]["application/json"]["example"]
-        assert api.call("POST", path.format(**examples), body)["decisions"]
+        assert api.call("POST", path.format(**examples), body).keys() & {"decisions", "rule"}
     assert "reviews" in api.call(
         "POST", "/v1/reviews/claim", spec["components"]["schemas"]["ClaimQuestion"]["examples"][0]
     )

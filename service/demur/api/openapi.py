@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from demur.api import predict
+from demur.api import predict, preview
 from demur.api.problems import Problem
 from demur.serving.service import Service
 
@@ -25,7 +25,11 @@ def document(app: FastAPI, service: Service) -> dict[str, Any]:
             for parameter in operation.get("parameters", ()):
                 if parameter["name"] in ("name", "version"):
                     parameter["example"] = name if parameter["name"] == "name" else version
-    for route in (predict.ROUTE, predict.VERSION_ROUTE):
-        body = spec["paths"][route]["post"]["requestBody"]["content"]["application/json"]
-        body["example"] = {"instances": [instance], "context": [{"reference": "A-17"}], "probabilities": True}
+    question = {"instances": [instance], "context": [{"reference": "A-17"}], "probabilities": True}
+    for route, example in {
+        predict.ROUTE: question,
+        predict.VERSION_ROUTE: question,
+        preview.ROUTE: {"cost": 0.2},
+    }.items():
+        spec["paths"][route]["post"]["requestBody"]["content"]["application/json"]["example"] = example
     return spec

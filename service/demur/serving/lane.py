@@ -84,8 +84,9 @@ class Lane:
 
     async def _run(self) -> None:
         while self._waiting:
-            batch, rows = [], 0
-            while self._waiting and (not batch or self._has_room(rows)):
+            batch = [self._waiting.popleft()]
+            rows = len(batch[0][0].instances.rows)
+            while self._waiting and self._has_room(rows):
                 batch.append(self._waiting.popleft())
                 rows += len(batch[-1][0].instances.rows)
             outcomes: Sequence[Answer | Exception]
