@@ -10,7 +10,7 @@ demo: .venv-demo/installed  ## serve the demo models; installs no torch
 	.venv-demo/bin/demur demo --port $(PORT)
 
 test: .venv/installed
-	$(DEV)/pytest
+	$(DEV)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(DEV)/ruff check .

@@ -14,7 +14,9 @@ import httpx
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-_ports = count(20_000 + os.getpid() % 100 * 100)  # below the range that the system hands to clients
+# Below the range that the system hands to clients, and apart for each of pytest's processes.
+_worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+_ports = count(20_000 + _worker % 6 * 2000 + os.getpid() % 15 * 100)
 
 
 def free_port():
