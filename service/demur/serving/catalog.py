@@ -5,7 +5,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from demur.bundle.bundle import Bundle
 from demur.bundle.files import read_bundle
 from demur.bundle.folder import Model, model_name, served_version, versions
 from demur.bundle.settings import SETTINGS_FILE, read_settings
@@ -63,11 +62,10 @@ class Catalog:
             raise NotFound(f"no model {show(name)}; the models are {show_all(sorted(self._entries)) or 'none'}")
         if entry.served is None:
             raise Unavailable(f"the model {show(name)} could not be loaded; the service's log says why")
-        if version in (None, entry.served.model.version):
+        if version is None or version == entry.served.model.version:
             return entry.served
         if str(version) not in entry.files:
             raise NotFound(f"the model {show(name)} has no version {show(version)}")
-        assert version is not None
         if version not in entry.others:
             entry.others[version] = asyncio.create_task(self._open_other(entry, entry.served.model, version))
         try:
@@ -140,7 +138,6 @@ class Catalog:
 def _load(folder: Path, files: _Files, old: _Entry) -> Model:
     name, settings = model_name(folder), read_settings(folder)
     version = served_version(folder, settings)
-    bundle: Bundle
     if old.served and old.served.model.version == version and old.served_files == files.get(str(version)):
         bundle = old.served.model.bundle
     else:
@@ -155,7 +152,7 @@ def _load(folder: Path, files: _Files, old: _Entry) -> Model:
 
 def _scan(root: Path) -> dict[str, _Files]:
     """Each subfolder that holds a version or a serving.toml. If the root cannot be read, nothing is unloaded."""
-    found = {}
+    found: dict[str, _Files] = {}
     for folder in sorted(root.iterdir()):
         if folder.name.startswith(".") or not folder.is_dir():
             continue
@@ -169,7 +166,7 @@ def _scan(root: Path) -> dict[str, _Files]:
             files["unreadable"] = str(error)
         if files:
             found[folder.name] = files
-    return dict(found)
+    return found
 
 
 def _stamp(path: Path) -> Hashable:

@@ -92,7 +92,7 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        janitor, webhooks = Janitor(self._store), self._webhooks
+        janitor = Janitor(self._store)
         with suppress(Unavailable):  # the rounds below try again
             await self.keyring.refresh()
             await self._refresh_models()
@@ -100,7 +100,7 @@ class Service:
             logs.warning("there is no model yet; one is served as soon as it appears", folder=self.options.models_dir)
         rounds = [
             asyncio.create_task(repeat("reloading", self._refresh_models, 0.5)),
-            asyncio.create_task(repeat("starting webhooks", webhooks.refresh, 0.25)),
+            asyncio.create_task(repeat("starting webhooks", self._webhooks.refresh, 0.25)),
             asyncio.create_task(repeat("expiry", janitor.expire, 0.5)),
             asyncio.create_task(repeat("retention", janitor.sweep, 1.0)),
         ]
@@ -109,7 +109,7 @@ class Service:
         finally:
             for task in rounds:
                 task.cancel()
-            webhooks.close()
+            self._webhooks.close()
             await asyncio.gather(*rounds, return_exceptions=True)
             self.predicting.close()
             self._store.close()

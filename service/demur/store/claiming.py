@@ -7,8 +7,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import from_json
-
 from demur.errors import NotFound, show
 from demur.store import history, reviews, tallies
 from demur.store.database import Transaction
@@ -122,7 +120,7 @@ class _Claiming:
                 version=bundle.version,
                 classes=bundle.classes,
                 instance=None if bundle.score_only else bundle.by_name(review.instance),
-                context=from_json(review.context or b"null"),
+                context=review.read_context(),
                 suggestion=bundle.class_name(review.suggestion) if shows_suggestion else None,
             )
             taken.append((review, shown))

@@ -4,8 +4,6 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic_core import from_json
-
 from demur.errors import Conflict, NotFound
 from demur.store import events, history, ids, labels, payloads, results, reviews
 from demur.store.database import Transaction
@@ -70,8 +68,7 @@ def read(tx: Transaction, decision: str, owner: str | None, sees_audits: bool) -
     review = reviews.find(tx, decision, lock=False)
     known = labels.of(tx, decision)
 
-    models_label = None if result.reason else result.suggestion
-    _, label = labels.from_people(known) or (None, models_label)
+    _, label = labels.from_people(known) or (None, result.label)
     status: Status = "decided" if label is not None else "pending" if review and review.is_open else "unanswered"
 
     policy, rule = map(json.loads, tx.run("SELECT policy, thresholds FROM rules WHERE id = ?", found.rule)[0])
@@ -79,7 +76,7 @@ def read(tx: Transaction, decision: str, owner: str | None, sees_audits: bool) -
         found.created_at,
         found.caller or None,
         "decided",
-        bundle.class_name(models_label),
+        bundle.class_name(result.label),
         None,
         bundle.version,
         policy,
@@ -90,7 +87,7 @@ def read(tx: Transaction, decision: str, owner: str | None, sees_audits: bool) -
         later = [entry for entry in later if entry.action == "feedback"]
 
     if review:
-        instance, context = review.instance, from_json(review.context or b"null")
+        instance, context = review.instance, review.read_context()
     else:
         instance, context = payloads.read(tx, found.request, found.index)
     return Decision(
@@ -101,7 +98,7 @@ def read(tx: Transaction, decision: str, owner: str | None, sees_audits: bool) -
         policy=policy,
         status=status,
         label=bundle.class_name(label),
-        decided_by=None if label is None else "model" if label == models_label else "reviewer",
+        decided_by=None if label is None else "model" if label == result.label else "reviewer",
         feedback=bundle.class_name(known.get("feedback")),
         instance=bundle.by_name(instance),
         context=context,
@@ -129,8 +126,7 @@ def correct(tx: Transaction, decision: str, actor: str, name: str, note: str | N
         history.add(tx, decision, actor, "resolved", label, note)
         return reviews.resolve(tx, review, label)
 
-    models_label = None if found.result.reason else found.result.suggestion
-    source, standing = labels.from_people(labels.of(tx, decision)) or ("correction", models_label)
+    source, standing = labels.from_people(labels.of(tx, decision)) or ("correction", found.result.label)
     if label != standing or note:
         history.add(tx, decision, actor, "corrected", label, note)
     if label != standing:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import from_json
-
 from demur.errors import InvalidInput, NotFound, show
 from demur.store import ids, reviews, tallies
 from demur.store.database import Transaction
@@ -87,7 +85,7 @@ def page(
                 confidence=review.confidence,
                 label=bundle.class_name(labels.get(review.decision)),
                 instance=bundle.by_name(review.instance),
-                context=from_json(review.context or b"null"),
+                context=review.read_context(),
             )
         )
     return listed, shown[-1] if len(following) > limit else None

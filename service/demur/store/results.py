@@ -16,6 +16,11 @@ class Result(NamedTuple):
     queued: bool  # rejected, and waiting for a reviewer
     drawn: bool  # in the random sample of all traffic; an accepted one is then audited
 
+    @property
+    def label(self) -> int | None:
+        """The model's label; a rejected decision has none."""
+        return None if self.reason else self.suggestion
+
 
 def pack(results: Iterable[tuple[int, int, float, bool, bool, bool]]) -> bytes:
     return b"".join(starmap(_LAYOUT.pack, results))

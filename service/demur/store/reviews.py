@@ -4,7 +4,9 @@ A review is open while it is pending or escalated. It is settled once: as resolv
 """
 
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic_core import from_json
 
 from demur.store import events, history, ids, labels, tallies
 from demur.store.database import Transaction
@@ -40,6 +42,10 @@ class Review:
     @property
     def is_open(self) -> bool:
         return self.settled_at is None
+
+    def read_context(self) -> Any:
+        """None if the caller sent none, or it was erased."""
+        return from_json(self.context or b"null")
 
 
 SELECT = f"SELECT {', '.join(field.name for field in fields(Review))} FROM reviews"
