@@ -46,7 +46,11 @@ def train(
     data: Data,
     label: Label,
     out: Out,
-    loss: Annotated[Loss, Option(help="Cross-entropy, or a one-vs-all loss.")] = Loss.CE,
+    loss: Annotated[Loss, Option(help="What the network minimises.")] = Loss.CE,
+    cost: Annotated[
+        float | None, Option(help="The one rejection cost that an ova-hinge, APC or MPC model is trained for.")
+    ] = None,
+    beta: Annotated[float | None, Option(help="β of an APC or MPC loss.", show_default="by validation")] = None,
     recipe: Annotated[RecipeName, Option(help="The network and how it is fitted.")] = RecipeName.BEST,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same bundle.")] = 0,
     ignore: Ignore = None,
@@ -70,21 +74,19 @@ def train(
         raise InvalidInput(f"expected a share from 0 to under 1, got {holdout}", "--holdout")
     from demur.bundle.folder import check_writable
     from demur_training import training
+    from demur_training.learning import LearnOptions
     from demur_training.publishing import publish
     from demur_training.tables.delimited import ReadOptions
 
     check_writable(out)
     options = training.TrainOptions(
         label=label,
-        loss=loss,
-        recipe=recipe,
-        seed=seed,
         ignore=ignore or (),
         categories=category or (),
         holdout=training.TrainOptions.holdout if holdout is None else holdout,
         calibration=calibration,
         weight=weight,
-        correction=_correction(calibrator, class_shares),
+        learning=LearnOptions(loss, recipe, seed, cost, beta, _correction(calibrator, class_shares)),
     )
     print(publish(training.train(data, options, ReadOptions(encoding, decimal)), out))
 

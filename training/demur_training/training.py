@@ -6,22 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from demur.bundle.bundle import graph_of
-from demur.bundle.encoder import Encoder
-from demur.bundle.manifest import GraphInput, GraphSpec, Manifest
 from demur.bundle.novelty import Novelty
 from demur.errors import InvalidInput, show
 from demur.rejection.arrays import Floats
-from demur.rejection.scores import Scores
-from demur_training.calibrating.calibrators import Sample
-from demur_training.calibrating.choosing import CorrectionOptions, correct
-from demur_training.choices import Loss, RecipeName
+from demur_training.learning import Examples, LearnOptions, learn
 from demur_training.messages import say
-from demur_training.networks import export
-from demur_training.networks.fitting import fit
-from demur_training.networks.recipes import RECIPES
 from demur_training.publishing import Draft
-from demur_training.splitting import held_out, validation_rows
+from demur_training.splitting import held_out
 from demur_training.tables.delimited import ReadOptions, read_table
 from demur_training.tables.features import learn_features, summary
 from demur_training.tables.labels import classes_in, labelled_rows, read_labels
@@ -33,15 +24,12 @@ from demur_training.tables.values import read_values
 @dataclass(frozen=True)
 class TrainOptions:
     label: str
-    loss: Loss = Loss.CE
-    recipe: RecipeName = RecipeName.BEST
-    seed: int = 0
     ignore: Sequence[str] = ()
     categories: Sequence[str] = ()  # columns to take as categories, whatever they look like
     holdout: float = 0.2
     calibration: Path | None = None  # instead of a holdout
     weight: str | None = None
-    correction: CorrectionOptions = field(default_factory=CorrectionOptions)
+    learning: LearnOptions = field(default_factory=LearnOptions)
 
 
 def train(data: Path, options: TrainOptions, reading: ReadOptions) -> Draft:
@@ -52,7 +40,7 @@ def train(data: Path, options: TrainOptions, reading: ReadOptions) -> Draft:
     classes = classes_in(table, label)
     labels = read_labels(table, label, classes)
     weights = _weights(table, options.weight)
-    held = held_out(labels, 0 if options.calibration else options.holdout, np.random.default_rng(options.seed))
+    held = held_out(labels, 0 if options.calibration else options.holdout, np.random.default_rng(options.learning.seed))
     if not weights[~held].any():
         raise InvalidInput("every training row has weight 0", f"{data}, column {show(options.weight)}")
 
@@ -65,34 +53,14 @@ def train(data: Path, options: TrainOptions, reading: ReadOptions) -> Draft:
     else:
         calibration, calibration_values = table.keep(held), values[held]
     calibration_labels = read_labels(calibration, label, classes)
-    shares = options.correction.shares(classes, calibration_labels)
+    shares = options.learning.correction.shares(classes, calibration_labels)
     say(summary(features))
     say(f"{(~held).sum():,} rows to train on, {len(calibration):,} to calibrate on, {len(classes)} classes")
 
-    encoder = Encoder(features)
-    recipe = RECIPES[options.recipe]
-    network = fit(
-        encoder.encode(values[~held]), labels[~held], weights[~held], len(classes), options.loss, recipe, options.seed
-    )
-    graph_input = GraphInput(name=export.INPUT, dtype="float32", features=tuple(f.name for f in features))
-    manifest = Manifest(
-        classes=classes,
-        link=options.loss.link,
-        features=tuple(features),
-        graph=GraphSpec(inputs=(graph_input,), output=export.OUTPUT),
-        origin={"loss": options.loss, "recipe": options.recipe, "seed": options.seed, "rows": int((~held).sum())},
-    )
-    onnx = export.to_onnx(network, encoder.width)
-    graph = graph_of(manifest, onnx)
-    assert graph is not None
-    export.check_agreement(network, graph, encoder, values[~held])
-
-    validating = np.flatnonzero(~held)[validation_rows(labels[~held], options.seed)]
-    sample = Sample(Scores(manifest.link, graph.run(values[validating])), labels[validating], weights[validating])
-    mix = np.bincount(labels[~held], weights[~held], len(classes)).astype(float)
-    manifest, correction = correct(manifest, options.correction.calibrator, sample, mix, shares)
-    novel = Novelty(features).of(calibration_values)
-    return Draft(manifest, onnx, calibration, graph.run(calibration_values), calibration_labels, correction, novel)
+    examples = Examples(features, classes, values[~held], labels[~held], weights[~held])
+    learnt = learn(examples, options.learning, shares)
+    scores, novel = learnt.graph.run(calibration_values), Novelty(features).of(calibration_values)
+    return Draft(learnt.manifest, learnt.onnx, calibration, scores, calibration_labels, learnt.correction, novel)
 
 
 def _weights(table: Table, column: str | None) -> Floats:

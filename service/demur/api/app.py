@@ -11,7 +11,7 @@ from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from demur.api import decisions, models, openapi, predict, preview, probes, problems, reviews
+from demur.api import decisions, models, openapi, predict, preview, probes, problems, quality, reviews
 from demur.api.gate import Gate
 from demur.serving.service import Service
 
@@ -40,7 +40,7 @@ def create_app(service: Service, lifespan: Callable[[FastAPI], AbstractAsyncCont
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service = service
-    for module in (predict, models, preview, reviews, decisions):
+    for module in (predict, models, preview, quality, reviews, decisions):
         app.include_router(module.router, responses=problems.responses(401, 403, 408, 413, 422, 503))
     app.include_router(probes.router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)

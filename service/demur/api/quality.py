@@ -1,0 +1,5 @@
+"""/v1/models/{name}/quality"""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["quality"])
