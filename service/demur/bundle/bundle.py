@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from demur.bundle.decisions import Decisions, Scored, decide
-from demur.bundle.encoder import Encoder
 from demur.bundle.graph import Graph
-from demur.bundle.instances import InstanceParser
+from demur.bundle.instances import InstanceParser, Instances, Texts
 from demur.bundle.manifest import Manifest
 from demur.bundle.novelty import Novelty
 from demur.bundle.rule_cache import RuleCache
@@ -28,7 +27,7 @@ _CACHED_COSTS = 1 << 22  # a rule may hold a cost per pair of classes, so with v
 def graph_of(manifest: Manifest, onnx: bytes | None) -> Graph | None:
     if manifest.graph is None or onnx is None:
         return None
-    return Graph(onnx, manifest.graph, Encoder(manifest.features), manifest.link.width(len(manifest.classes)))
+    return Graph(onnx, manifest.graph, manifest.features, manifest.link.width(len(manifest.classes)))
 
 
 class Bundle:
@@ -41,7 +40,7 @@ class Bundle:
         self.parser = InstanceParser(manifest)
         self.default_policy = Policy(cost=manifest.trained_rule.cost if manifest.trained_rule else _DEFAULT_COST)
         self._graph = graph_of(manifest, onnx)
-        self._novelty = Novelty(manifest.features)
+        self._novelty = Novelty(manifest.features, manifest.graph is None or manifest.graph.encoded)
         self._rules = RuleCache(min(_CACHED_RULES, max(_CACHED_COSTS // len(manifest.classes) ** 2, 4)))
 
     def decide(
@@ -50,14 +49,21 @@ class Bundle:
         """Decide instances given by feature name or in the manifest's order, as the service would."""
         settings = settings or Settings()
         rule = self.rule(policy or settings.policy or self.default_policy)
-        return decide(self.score(self.parser.parse(instances).values), rule, settings)
+        return decide(self.score_instances([self.parser.parse(instances)]), rule, settings)
 
-    def score(self, values: Floats) -> Scored:
+    def score_instances(self, parts: Sequence[Instances]) -> Scored:
+        """What this bundle's parser made of one or more requests, in one call of the graph."""
+        if len(parts) == 1:
+            return self.score(parts[0].values, parts[0].texts)
+        texts = None if parts[0].texts is None else np.concatenate([p.texts for p in parts if p.texts is not None])
+        return self.score(np.concatenate([part.values for part in parts]), texts)
+
+    def score(self, values: Floats, texts: Texts | None = None) -> Scored:
         """Never fails because of a row: one that the graph cannot score is marked."""
         if self._graph is None:
             raw, novel = values, np.zeros(len(values), dtype=bool)
         else:
-            raw, novel = self._graph.run_or_nan(values), self._novelty.of(values)
+            raw, novel = self._graph.run_or_nan(values, texts), self._novelty.of(values)
         failed = ~fits(self.manifest.link, raw)
         if failed.any():
             raw = np.where(failed[:, None], 1 / raw.shape[1], raw)
@@ -66,7 +72,8 @@ class Bundle:
     def warm_up(self) -> None:
         """Run the graph once. Raises `BundleError` if it does not take and give what the manifest says."""
         if self._graph is not None:
-            self._graph.run(self.parser.parse([self.manifest.example] * 2).values)
+            examples = self.parser.parse([self.manifest.example] * 2)
+            self._graph.run(examples.values, examples.texts)
 
     def ready_rule(self, policy: Policy) -> Rule | None:
         """The policy's rule if it needs no search or was solved lately, else None. Never slow."""

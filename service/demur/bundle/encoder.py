@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from demur.bundle.instances import UNSEEN
-from demur.bundle.manifest import Feature, NumberFeature
+from demur.bundle.dates import PLACES, place_in
+from demur.bundle.manifest import DateFeature, Feature, NumberFeature
+from demur.bundle.values import UNSEEN
 from demur.rejection.arrays import Floats, Ints
 
 
@@ -13,7 +14,10 @@ class Encoder:
     """Scales and imputes numbers, and spreads categories one-hot.
 
     The columns are every number, in order, and then the indicators: per category, for rare values in a feature that
-    had some, and for a missing value in a feature that had some.
+    had some, for a missing value in a feature that had some, and last for each place in a date's cycles.
+
+    A date is a number that stops at the ends of its training range. Traffic always lies after that range, and a
+    network would carry a trend on for ever.
     """
 
     def __init__(self, features: Sequence[Feature]) -> None:
@@ -23,12 +27,17 @@ class Encoder:
         self._fill = np.array([scaling.fill if scaling else np.nan for scaling in scalings])
         self._center = np.array([scaling.center if scaling else 0.0 for scaling in scalings])
         self._scale = np.array([scaling.scale if scaling else 1.0 for scaling in scalings])
-        self._as_is = len(numbers) == len(features) and not any(scalings)
+        dates = [(i, feature) for i, feature in numbers if isinstance(feature, DateFeature)]
+        ends = [(f.minimum, f.maximum) if isinstance(f, DateFeature) else (-np.inf, np.inf) for _, f in numbers]
+        self._ends = np.array(ends).T if dates else None
+        self._cycles = [(i, cycle) for i, feature in dates for cycle in feature.cycles]
+        self._as_is = len(numbers) == len(features) and not any(scalings) and not dates
 
         indicators = [(i, code) for i, feature in enumerate(features) for code in _indicated(feature)]
         self._indicated = np.array([i for i, _ in indicators], dtype=np.int64)
         self._codes = np.array([code for _, code in indicators])
         self._owners = [features[i].name for i in (*self._numbers, *self._indicated)]
+        self._owners += [features[i].name for i, cycle in self._cycles for _ in range(PLACES[cycle])]
 
     @property
     def width(self) -> int:
@@ -44,12 +53,16 @@ class Encoder:
         if self._as_is:
             return values
         numbers = values[:, self._numbers]
+        if self._ends is not None:
+            numbers = numbers.clip(self._ends[0], self._ends[1])
         with np.errstate(over="ignore"):
             scaled: Floats = (np.where(np.isnan(numbers), self._fill, numbers) - self._center) / self._scale
-        if not len(self._indicated):
+        if not (len(self._indicated) or self._cycles):
             return scaled
         sources = values[:, self._indicated]
-        return np.hstack([scaled, np.where(np.isnan(self._codes), np.isnan(sources), sources == self._codes)])
+        indicators = np.where(np.isnan(self._codes), np.isnan(sources), sources == self._codes)
+        places = [place_in(cycle, values[:, [i]]) == np.arange(PLACES[cycle]) for i, cycle in self._cycles]
+        return np.hstack([scaled, indicators, *places])
 
 
 def _indicated(feature: Feature) -> list[float]:

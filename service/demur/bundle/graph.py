@@ -1,6 +1,7 @@
 """Running an ONNX graph. The only module that imports onnxruntime."""
 
 import os
+from collections.abc import Sequence
 
 # Read once, at import. Without it onnxruntime's Linux wheel uploads telemetry.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -8,8 +9,9 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import numpy as np
 import onnxruntime
 
-from demur.bundle.encoder import Encoder
-from demur.bundle.manifest import GraphSpec
+from demur.bundle.feeds import Feeder
+from demur.bundle.instances import Texts
+from demur.bundle.manifest import Feature, GraphSpec
 from demur.errors import BundleError
 from demur.rejection.arrays import Floats
 
@@ -20,7 +22,7 @@ _FATAL_ONLY = 4  # failures reach the user as exceptions; the runtime's own log 
 class Graph:
     """Checked values in, raw scores out."""
 
-    def __init__(self, onnx: bytes, spec: GraphSpec, encoder: Encoder, width: int) -> None:
+    def __init__(self, onnx: bytes, spec: GraphSpec, features: Sequence[Feature], width: int) -> None:
         options = onnxruntime.SessionOptions()
         # Cores are used by running more workers; the default is a spinning thread on each.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -32,30 +34,31 @@ class Graph:
             self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's exceptions share no narrower base
             raise BundleError(f"onnxruntime cannot load the graph: {error}") from error
-        self._encoder, self._outputs, self._width = encoder, [spec.output], width
-        self._inputs = [(i.name, i.dtype, encoder.columns_of(i.features)) for i in spec.inputs]
+        self._feeder, self._outputs, self._width = Feeder(spec, features), [spec.output], width
+        self._fixed_rows = spec.rows
 
-    def run(self, values: Floats) -> Floats:
+    def run(self, values: Floats, texts: Texts | None = None) -> Floats:
         """Raises `BundleError` if the graph fails, or gives anything but a row of scores per instance."""
-        scores = np.empty((len(values), self._width))
-        for start in range(0, len(values), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            scores[rows] = self._run_once(values[rows])
+        scores, step = np.empty((len(values), self._width)), self._fixed_rows or _ROWS_AT_ONCE
+        for start in range(0, len(values), step):
+            count = min(step, len(values) - start)
+            # A graph for a fixed number of rows gets the last one again and again.
+            rows = start + np.arange(step).clip(0, count - 1) if self._fixed_rows else slice(start, start + step)
+            scores[start : start + step] = self._run_once(values[rows], None if texts is None else texts[rows])[:count]
         return scores
 
-    def run_or_nan(self, values: Floats) -> Floats:
+    def run_or_nan(self, values: Floats, texts: Texts | None = None) -> Floats:
         """As `run`, with NaN for each row that the graph fails on, so that one row cannot fail the others."""
         try:
-            return self.run(values)
+            return self.run(values, texts)
         except BundleError:
             if len(values) == 1:
                 return np.full((1, self._width), np.nan)
-            return np.vstack([self.run_or_nan(half) for half in np.array_split(values, 2)])
+            halves = slice(len(values) // 2), slice(len(values) // 2, None)
+            return np.vstack([self.run_or_nan(values[half], None if texts is None else texts[half]) for half in halves])
 
-    def _run_once(self, values: Floats) -> Floats:
-        encoded = self._encoder.encode(values)
-        with np.errstate(over="ignore"):
-            feeds = {name: encoded.take(columns, axis=1).astype(dtype) for name, dtype, columns in self._inputs}
+    def _run_once(self, values: Floats, texts: Texts | None) -> Floats:
+        feeds, unfit = self._feeder.feed(values, texts)
         try:
             scores: Floats = np.asarray(self._session.run(self._outputs, feeds)[0], dtype=np.float64)
         except Exception as error:
@@ -63,7 +66,6 @@ class Graph:
         if scores.shape != (len(values), self._width):
             expected = f"[{len(values)}, {self._width}]"
             raise BundleError(f"the graph gave scores of shape {list(scores.shape)}; expected {expected}")
-        for feed in feeds.values():
-            if (overflowed := np.isinf(feed)).any():  # a ReLU can turn an infinite input into a confident answer
-                scores[overflowed.any(axis=1)] = np.nan
+        if unfit is not None:
+            scores[unfit] = np.nan
         return scores

@@ -1,63 +1,34 @@
 """Instances as callers send them → checked values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from math import hypot, nan
+from math import hypot
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
+from numpy.typing import NDArray
 
 from demur.bundle.manifest import CategoryFeature, Manifest
+from demur.bundle.values import Coder, coder_of, number, text_coder
 from demur.errors import InvalidInput, field_path, show, show_all
 from demur.rejection.arrays import Floats
 from demur.rejection.scores import LARGEST, fits
 
-UNSEEN = -1.0
-# In lower case. Tables and requests share these, so that a row is decided alike offline and online.
-MISSING_MARKS = frozenset({"", "?", "-", "--", "—", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "\\n"})
+Texts = NDArray[np.object_]  # a column of strings for each of `GraphSpec.text_features`
 
 
 @dataclass(frozen=True)
 class Instances:
     rows: Sequence[Sequence[Any]]  # as they were sent, in the manifest's order
-    values: Floats  # a column per feature: the number, or the category's index or UNSEEN; NaN where missing
+    values: Floats  # a column per feature: a number, a date's seconds, or a category's index or UNSEEN; NaN if missing
+    texts: Texts | None = None  # only for an imported graph that takes strings
 
 
-def category_coder(feature: CategoryFeature) -> Callable[[object], float]:
-    """A function from a category as it was written to its entry in `Instances.values`."""
-    codes = {category: float(code) for code, category in enumerate(feature.categories)}
-    # What else is understood, in lower case: each program spells booleans and missing values its own way.
-    spellings = dict.fromkeys(MISSING_MARKS, nan)
-    spellings |= {text.lower(): code for text, code in codes.items() if text.lower() in ("true", "false")}
-
-    def code(value: object) -> float:
-        if value is None:
-            return nan
-        if isinstance(value, bool):
-            return spellings.get(str(value).lower(), UNSEEN)
-        if isinstance(value, int | float):
-            _number(value)
-            value = str(value) if str(value) in codes else str(value).removesuffix(".0")
-        if not isinstance(value, str):
-            raise InvalidInput(f"expected text, got {show(value)}")
-        text = normalize("NFC", value.strip())
-        return codes.get(text, spellings.get(text.lower(), UNSEEN))
-
-    return code
-
-
-def _number(value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        raise InvalidInput(f"expected a number, got {show(value)}")
-    if not -LARGEST <= value <= LARGEST:
-        raise InvalidInput(f"expected a finite number that fits float32 (±3.4e38), got {show(value)}")
-    return float(value)
-
-
-def _number_or_missing(value: object) -> float:
-    return nan if value is None else _number(value)
+def text_features(manifest: Manifest) -> list[CategoryFeature]:
+    """Those that have a column in `Instances.texts`, in order."""
+    by_name = {feature.name: feature for feature in manifest.features if isinstance(feature, CategoryFeature)}
+    return [by_name[name] for name in manifest.graph.text_features] if manifest.graph else []
 
 
 class InstanceParser:
@@ -66,10 +37,10 @@ class InstanceParser:
     def __init__(self, manifest: Manifest) -> None:
         self._names = [feature.name for feature in manifest.features]
         self._name_set = set(self._names)
-        self._all_numbers = not any(isinstance(feature, CategoryFeature) for feature in manifest.features)
+        self._all_numbers = all(feature.type == "number" for feature in manifest.features)
         self._score_link = manifest.link if manifest.graph is None else None
-        number = _number if manifest.graph is None else _number_or_missing
-        self._coders = [category_coder(f) if isinstance(f, CategoryFeature) else number for f in manifest.features]
+        self._coders: list[Coder] = [coder_of(feature) if manifest.graph else number for feature in manifest.features]
+        self._text_coders = [(self._names.index(f.name), text_coder(f)) for f in text_features(manifest)]
 
     def parse(self, instances: Sequence[object]) -> Instances:
         rows = [self._in_order(instance, i) for i, instance in enumerate(instances)]
@@ -80,7 +51,10 @@ class InstanceParser:
             i = int(fitting.argmin())
             cause = f"expected probabilities, each from 0 to 1 and summing to 1; got {show_all(rows[i])}"
             raise InvalidInput(cause, f"instances[{i}]")
-        return Instances(rows, values)
+        if not self._text_coders:
+            return Instances(rows, values)
+        texts = np.array([[text(row[i]) for i, text in self._text_coders] for row in rows], dtype=object)
+        return Instances(rows, values, texts.reshape(len(rows), len(self._text_coders)))
 
     def _in_order(self, instance: object, i: int) -> Sequence[Any]:
         if isinstance(instance, list | tuple):

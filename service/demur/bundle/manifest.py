@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
+from demur.bundle.dates import Cycle, iso_text
 from demur.rejection.links import Link
 from demur.rejection.policy import Share
 
@@ -45,6 +46,13 @@ class NumberFeature(Part):
     scaling: Scaling | None = None  # None: the graph gets the value as it is, and NaN for a missing one
 
 
+class DateFeature(NumberFeature):
+    """A number of seconds since 1970 in UTC, and so are its range, histogram and scaling."""
+
+    type: Literal["date"] = "date"  # type: ignore[assignment]
+    cycles: tuple[Cycle, ...] = ()  # the graph also gets an indicator for each place in these
+
+
 class CategoryFeature(Part):
     name: str
     type: Literal["category"] = "category"
@@ -54,18 +62,38 @@ class CategoryFeature(Part):
     histogram: Histogram
 
 
-Feature = Annotated[NumberFeature | CategoryFeature, Field(discriminator="type")]
+class BooleanFeature(CategoryFeature):
+    """Two categories, so that false is 0 and true is 1 however they were spelt."""
+
+    type: Literal["boolean"] = "boolean"  # type: ignore[assignment]
+    categories: tuple[Literal["false"], Literal["true"]] = ("false", "true")
+    had_rare: Literal[False] = False
+
+
+Feature = Annotated[NumberFeature | DateFeature | CategoryFeature | BooleanFeature, Field(discriminator="type")]
+InputType = Literal[
+    "float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
+    "bool", "string",
+]  # fmt: skip
 
 
 class GraphInput(Part):
     name: str
-    dtype: Literal["float32", "float64"]
-    features: tuple[str, ...]  # whose encoded columns it takes, in order
+    dtype: InputType
+    features: tuple[str, ...]  # whose columns it takes, in order
+    shape: tuple[int, ...] | None = None  # if not [rows, columns]; -1 stands for the rows
 
 
 class GraphSpec(Part):
     inputs: tuple[GraphInput, ...] = Field(min_length=1)
     output: str
+    encoded: bool = True  # False for an imported graph, which gets each feature as one column, as it was sent
+    rows: int | None = Field(None, ge=1)  # if it works for only this many rows a call
+
+    @property
+    def text_features(self) -> list[str]:
+        """Those that the graph takes as strings."""
+        return [name for graph_input in self.inputs if graph_input.dtype == "string" for name in graph_input.features]
 
 
 class TrainedRule(Part):
@@ -110,6 +138,10 @@ class Manifest(Part):
                 raise ValueError("a bundle without a graph needs one feature per score")
         elif not {name for graph_input in self.graph.inputs for name in graph_input.features} <= set(names):
             raise ValueError("a graph input names a feature that the manifest lacks")
+        elif not set(self.graph.text_features) <= {f.name for f in self.features if f.type == "category"}:
+            raise ValueError("a string input takes only categories")
+        elif self.graph.encoded and self.graph.text_features:
+            raise ValueError("an encoded graph takes no strings")
         return self
 
     @property
@@ -118,7 +150,7 @@ class Manifest(Part):
         return self.calibrator.kind != "none" or self.class_shares is not None
 
     @property
-    def example(self) -> dict[str, float | str | None]:
+    def example(self) -> dict[str, float | str | bool | None]:
         """A valid, ordinary instance, made from the histograms so that it is nobody's real row."""
         if self.graph is None:
             low = 0.1 / (len(self.features) - 1)
@@ -130,9 +162,15 @@ def _repeats(names: Sequence[str]) -> bool:
     return len(set(names)) != len(names)
 
 
-def _typical(feature: Feature) -> float | str | None:
+def _typical(feature: Feature) -> float | str | bool | None:
+    if isinstance(feature, BooleanFeature):
+        return feature.histogram.counts[1] > feature.histogram.counts[0]
     if isinstance(feature, CategoryFeature):
         return feature.categories[0] if feature.categories else None
+    return iso_text(_middle(feature)) if isinstance(feature, DateFeature) else _middle(feature)
+
+
+def _middle(feature: NumberFeature) -> float:
     passed, half = 0, sum(feature.histogram.counts) / 2
     for edge, count in zip(feature.histogram.edges, feature.histogram.counts, strict=False):
         passed += count

@@ -4,21 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from demur.bundle.manifest import CategoryFeature, Feature, NumberFeature
+from demur.bundle.dates import YEAR
+from demur.bundle.manifest import BooleanFeature, CategoryFeature, DateFeature, Feature, NumberFeature
 from demur.rejection.arrays import Floats, Mask
+
+_LATER_BY = 10 * YEAR  # time passes, so a later date is nothing new; this much later, it is a slip or a placeholder
 
 
 class Novelty:
     """An instance is novel when
 
     - a number lies outside the training range by more than that range's width,
+    - a date does so too, and if it lies after the range, by more than ten years,
     - a category is unseen in a feature that had no rare ones, or
     - a value is missing that nothing imputes and that the graph was never seen to cope with.
     """
 
-    def __init__(self, features: Sequence[Feature]) -> None:
+    def __init__(self, features: Sequence[Feature], encoded: bool = True) -> None:
         self._low, self._high = np.array([_familiar_range(feature) for feature in features]).T
-        self._needed = np.array([isinstance(f, NumberFeature) and not (f.scaling or f.had_missing) for f in features])
+        self._needed = np.array([not (f.had_missing or _is_imputed(f, encoded)) for f in features])
 
     def of(self, values: Floats) -> Mask:
         odd = (values < self._low) | (values > self._high) | (np.isnan(values) & self._needed)
@@ -26,8 +30,16 @@ class Novelty:
         return novel
 
 
+def _is_imputed(feature: Feature, encoded: bool) -> bool:
+    return feature.scaling is not None if isinstance(feature, NumberFeature) else encoded
+
+
 def _familiar_range(feature: Feature) -> tuple[float, float]:
+    if isinstance(feature, BooleanFeature):
+        false, true, *_ = feature.histogram.counts
+        return (0.0 if false else 1.0), (1.0 if true else 0.0)
     if isinstance(feature, CategoryFeature):
         return (-np.inf if feature.had_rare else 0.0), np.inf
     width = feature.maximum - feature.minimum
-    return feature.minimum - width, feature.maximum + width
+    later = max(width, _LATER_BY) if isinstance(feature, DateFeature) else width
+    return feature.minimum - width, feature.maximum + later

@@ -1,18 +1,12 @@
 """Decisions as a CSV file."""
 
 import csv
-import re
 from typing import TextIO
 
+from demur.bundle.cells import as_cell
 from demur.bundle.decisions import Decisions
 
 _COLUMNS = ("outcome", "label", "suggestion", "confidence", "reason")
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?![0-9.]*\Z)")
-
-
-def as_cell(text: str) -> str:
-    """With an apostrophe before text that a spreadsheet would run as a formula. "-1" is a number, and stays."""
-    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def write_decisions(file: TextIO, decisions: Decisions, classes: tuple[str, ...], probabilities: bool) -> None:

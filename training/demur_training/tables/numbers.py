@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from demur.bundle.instances import MISSING_MARKS
+from demur.bundle.values import MISSING_MARKS
 from demur.errors import show
 from demur.rejection.arrays import Floats, Mask
 from demur.rejection.scores import LARGEST

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from demur.bundle.instances import category_coder
 from demur.bundle.manifest import CategoryFeature, Feature, Manifest
+from demur.bundle.values import coder_of
 from demur.errors import InvalidInput, show_all
 from demur.rejection.arrays import Floats
 from demur.rejection.scores import fits
@@ -42,5 +42,5 @@ def not_probabilities(table: Table, row: int, scores: Floats) -> InvalidInput:
 
 
 def _category_codes(cells: pl.Series, feature: CategoryFeature) -> Floats:
-    code, texts = category_coder(feature), cells.unique()
+    code, texts = coder_of(feature), cells.unique()
     return cells.replace_strict(texts, [code(text) for text in texts], return_dtype=pl.Float64).to_numpy()

@@ -1,0 +1,52 @@
+"""Checked values → the tensors that a graph's inputs take."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demur.bundle.encoder import Encoder
+from demur.bundle.instances import Texts
+from demur.bundle.manifest import CategoryFeature, Feature, GraphSpec
+from demur.bundle.values import UNSEEN
+from demur.rejection.arrays import Floats, Ints, Mask
+
+
+class Feeder:
+    def __init__(self, spec: GraphSpec, features: Sequence[Feature]) -> None:
+        self._encoder = Encoder(features) if spec.encoded else None
+        self._coded = np.array([isinstance(feature, CategoryFeature) for feature in features])
+        places = {feature.name: i for i, feature in enumerate(features)}
+        text_places = {name: i for i, name in enumerate(spec.text_features)}
+
+        def columns(names: Sequence[str], dtype: str) -> Ints:
+            if self._encoder:
+                return self._encoder.columns_of(names)
+            return np.array([(text_places if dtype == "string" else places)[name] for name in names], dtype=np.int64)
+
+        self._inputs = [(i.name, i.dtype, columns(i.features, i.dtype), i.shape) for i in spec.inputs]
+
+    def feed(self, values: Floats, texts: Texts | None) -> tuple[dict[str, NDArray[Any]], Mask | None]:
+        """The tensors by name, and the rows, if any, with a value that its input's type cannot hold."""
+        if self._encoder:
+            numbers = self._encoder.encode(values)
+        else:
+            numbers = np.where(self._coded & (values == UNSEEN), np.nan, values)
+        feeds: dict[str, NDArray[Any]] = {}
+        unfit: Mask | None = None
+        for name, dtype, columns, shape in self._inputs:
+            if dtype == "string":
+                if texts is None:
+                    raise TypeError("this graph takes strings, so its rows need their texts")
+                tensor = texts.take(columns, axis=1)
+            else:
+                exact = numbers.take(columns, axis=1)
+                with np.errstate(over="ignore", invalid="ignore"):
+                    tensor = exact.astype(dtype)
+                # A ReLU can turn an infinite input into a confident answer, and a cast turns NaN into an integer.
+                changed = np.isinf(tensor) if tensor.dtype.kind == "f" else tensor != exact
+                if changed.any():
+                    unfit = np.logical_or(changed.any(axis=1), False if unfit is None else unfit)
+            feeds[name] = tensor if shape is None else tensor.reshape(shape)
+        return feeds, unfit
