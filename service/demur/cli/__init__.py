@@ -11,6 +11,7 @@ from demur.errors import DemurError
 
 _EXTRAS = {
     "charset_normalizer": "data",
+    "fastexcel": "data",
     "jinja2": "data",
     "matplotlib": "data",
     "onnx": "data",

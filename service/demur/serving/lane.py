@@ -138,8 +138,7 @@ class Lane:
         by_policy: dict[str, list[int]] = {}
         for i, job in enumerate(jobs):
             by_policy.setdefault(job.policy.text, []).append(i)
-        values = np.concatenate([jobs[i].instances.values for group in by_policy.values() for i in group])
-        scored = self.model.bundle.score(values)
+        scored = self.model.bundle.score_instances([jobs[i].instances for group in by_policy.values() for i in group])
 
         done: dict[int, tuple[NewRequest, Floats | None]] = {}
         start = 0
@@ -161,5 +160,5 @@ class Lane:
                 )
                 done[i] = request, shares
             start = end
-        self._seconds_per_row = (time.thread_time() - started) / len(values)
+        self._seconds_per_row = (time.thread_time() - started) / start
         return [done[i][0] for i in range(len(jobs))], [done[i][1] for i in range(len(jobs))]

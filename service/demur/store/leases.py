@@ -65,12 +65,16 @@ def renew(tx: Transaction, lease: Lease, lease_seconds: float | None) -> float:
     return expires_at
 
 
-def release(tx: Transaction, lease: Lease, note: str | None) -> None:
+def release(tx: Transaction, lease: Lease, note: str | None, keep_place: bool = False) -> None:
+    """With `keep_place` it is no skip: the same reviewer may get it again at once."""
     review = _locked(tx, lease)
     if review.state == "pending" and review.lease_expires_at is None and lease.matches(review.lease, review.holder):
         return
     _check_held(review, lease)
-    tx.run("UPDATE reviews SET lease_expires_at = NULL, released_at = ? WHERE decision = ?", tx.now(), review.decision)
+    tx.run(
+        "UPDATE reviews SET lease_expires_at = NULL, released_at = ? WHERE decision = ?",
+        *(None if keep_place else tx.now(), review.decision),
+    )
     history.add(tx, review.decision, review.holder, "released", note=note)
 
 
