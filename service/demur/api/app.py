@@ -7,17 +7,17 @@ from typing import Any, NoReturn
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from demur.api import decisions, models, openapi, predict, preview, probes, problems, quality, reviews
+from demur.api import decisions, identity, models, openapi, pages, predict, preview, probes, problems, quality, reviews
 from demur.api.gate import Gate
 from demur.serving.service import Service
 
 _DESCRIPTION = """
 Send instances to **predict**. An accepted decision has its label at once. A rejected one waits in the queue until
 a reviewer **claims** and **resolves** it; then read it again under **decisions**, or follow the events.
+People review in the [console](review).
 """
 
 
@@ -32,6 +32,7 @@ def create_app(service: Service, lifespan: Callable[[FastAPI], AbstractAsyncCont
         version=version("demur"),
         description=_DESCRIPTION,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
@@ -40,10 +41,10 @@ def create_app(service: Service, lifespan: Callable[[FastAPI], AbstractAsyncCont
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service = service
-    for module in (predict, models, preview, quality, reviews, decisions):
+    for module in (predict, models, preview, quality, reviews, decisions, identity):
         app.include_router(module.router, responses=problems.responses(401, 403, 408, 413, 422, 503))
     app.include_router(probes.router)
-    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    pages.add_to(app)
     return Gate(app, service)
 
 

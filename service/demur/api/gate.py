@@ -11,14 +11,14 @@ from collections.abc import Mapping
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from demur.api import predict, problems
+from demur.api import pages, predict, problems
 from demur.api.bodies import ARRIVED, LARGEST_BODY, LARGEST_OTHER_BODY, Body, Room
 from demur.api.origins import check_same_origin
 from demur.serving import logs
 from demur.serving.access import ANYONE, Principal
 from demur.serving.service import Service
 
-PUBLIC_PATHS = frozenset({"/", "/docs", "/openapi.json", "/healthz", "/readyz"})
+PUBLIC_PATHS = frozenset({"/", "/review", "/docs", "/openapi.json", "/healthz", "/readyz"})
 
 _JSON = b"application/json"
 _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
@@ -66,7 +66,7 @@ class Gate:
         target = predict.target_of(scope["path"]) if scope["method"] == "POST" else None
         who = cause = None
         try:
-            if scope["path"] in PUBLIC_PATHS and not body.unread:
+            if not body.unread and _is_public(scope["path"]):
                 await self._routes(scope, receive, exchange.send)
                 return
             who = scope["state"]["who"] = await self._identify(headers, scope["path"])
@@ -114,6 +114,10 @@ class Gate:
             log = logs.warning if status >= 500 else logs.info
             name = (who and who.name) or None
             log("request", method=method, route=route, status=status, ms=round(seconds * 1e3, 1), who=name, cause=cause)
+
+
+def _is_public(path: str) -> bool:
+    return path in PUBLIC_PATHS or path.startswith(pages.FOLDERS)
 
 
 def _as_json(scope: Scope) -> Scope:

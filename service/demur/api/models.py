@@ -1,33 +1,57 @@
 """/v1/models"""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter
-from pydantic import Field
+from fastapi import APIRouter, Path
+from pydantic import Field, TypeAdapter
 
 from demur.api.dependencies import TheService, allowing
 from demur.api.problems import responses
 from demur.api.shapes import Answer
 from demur.bundle.folder import Model
+from demur.bundle.manifest import Feature, NumberFeature
+from demur.bundle.usual import category_shares, decile
+from demur.bundle.values import readable
 from demur.serving.options import Role
 
 router = APIRouter(tags=["models"], dependencies=[allowing(*Role)])
 
+_FEATURES = TypeAdapter(list[Feature])
+
 
 class FeatureAnswer(Answer):
+    """Its figures are of the rows that the bundle was made from. A date's are ISO 8601 text."""
+
     name: str
-    type: Literal["number", "category"]
-    minimum: float | None = Field(None, description="Of a number, in the rows that the bundle was made from.")
-    maximum: float | None = None
+    type: Literal["number", "date", "category", "boolean"]
+    minimum: float | str | None = None
+    maximum: float | str | None = None
+    median: float | str | None = None
+    usual: tuple[float | str, float | str] | None = Field(None, description="From the 10th to the 90th percentile.")
     categories: list[str] | None = None
+    shares: list[float] | None = Field(None, description="Of each category. The rest had values too rare for one.")
+
+    @classmethod
+    def of(cls, feature: Feature) -> "FeatureAnswer":
+        figures: dict[str, Any]
+        if isinstance(feature, NumberFeature):
+            values = (feature.minimum, *(decile(feature, tenths) for tenths in (1, 5, 9)), feature.maximum)
+            minimum, low, median, high, maximum = (readable(feature, value) for value in values)
+            figures = {"minimum": minimum, "maximum": maximum, "median": median, "usual": (low, high)}
+        else:
+            figures = {"categories": feature.categories, "shares": category_shares(feature)}
+        return cls(name=feature.name, type=feature.type, **figures)
 
 
-class ModelAnswer(Answer):
+class VersionAnswer(Answer):
     name: str
     version: int
     classes: list[str]
     features: list[FeatureAnswer]
     score_only: bool = Field(description="Whether an instance is another model's scores.")
+
+
+class ModelAnswer(VersionAnswer):
     policy: dict[str, Any] = Field(description="For requests that bring none.")
     example: dict[str, Any] = Field(description="A valid instance.")
 
@@ -38,7 +62,7 @@ class ModelAnswer(Answer):
             name=model.name,
             version=model.version,
             classes=list(manifest.classes),
-            features=[FeatureAnswer.model_validate(feature) for feature in manifest.features],
+            features=[FeatureAnswer.of(feature) for feature in manifest.features],
             score_only=manifest.graph is None,
             policy=model.policy.as_dict(),
             example=manifest.example,
@@ -61,3 +85,13 @@ async def list_models(service: TheService) -> ModelsAnswer:
 async def get_model(name: str, service: TheService) -> ModelAnswer:
     """A model's classes and features, and an instance to try."""
     return ModelAnswer.of((await service.catalog.lane(name)).model)
+
+
+@router.get("/v1/models/{name}/versions/{version}", response_model_exclude_none=True, responses=responses(404))
+async def get_version(name: str, version: Annotated[int, Path(ge=1, lt=10**9)], service: TheService) -> VersionAnswer:
+    """The classes and features of any version that was ever served, such as the one that a review names."""
+    stored = await service.reviewing.version(name, version)
+    features = [FeatureAnswer.of(feature) for feature in _FEATURES.validate_python(stored.features)]
+    return VersionAnswer(
+        name=name, version=version, classes=stored.classes, features=features, score_only=stored.score_only
+    )

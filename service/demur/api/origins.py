@@ -11,7 +11,10 @@ def check_same_origin(headers: Mapping[bytes, bytes], any_host: bool) -> None:
     """Refuse what a browser sends on behalf of another site. Other clients send none of these headers."""
     host, origin = headers.get(b"host", b"localhost").lower(), headers.get(b"origin")
     other_origin = origin is not None and origin.lower().partition(b"://")[2] != host
-    if other_origin or headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin"):
+    site = headers.get(b"sec-fetch-site", b"none")
+    if any_host and site == b"same-origin":  # the browser's word, which holds also where a proxy has replaced Host
+        return
+    if other_origin or site not in (b"none", b"same-origin"):
         raise Forbidden("a page from another origin may not use a service that has no keys")
     # A site can point its own name at 127.0.0.1, and is then its own origin.
     if not (any_host or _names_this_machine(host)):

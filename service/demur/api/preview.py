@@ -1,9 +1,10 @@
-"""/v1/models/{name}/preview"""
+"""/v1/models/{name}/preview and /curve"""
 
 from fastapi import APIRouter
 
 from demur.api.dependencies import TheService, allowing
 from demur.api.problems import responses
+from demur.bundle.curve import Curve, curve
 from demur.bundle.preview import Preview, preview
 from demur.rejection.policy import Policy
 from demur.serving.options import Role
@@ -18,3 +19,10 @@ async def preview_policy(name: str, policy: Policy, service: TheService) -> Prev
     """The rule that a policy comes to, and the rates to expect of it. Nothing is stored."""
     model = (await service.catalog.lane(name)).model
     return await service.predicting.solve(lambda: preview(model, policy))
+
+
+@router.get("/v1/models/{name}/curve", responses=responses(404))
+async def get_curve(name: str, service: TheService) -> Curve:
+    """The risk–coverage curve on the calibration rows: the error rate as more and more is accepted, surest first."""
+    model = (await service.catalog.lane(name)).model
+    return await service.predicting.solve(lambda: curve(model))

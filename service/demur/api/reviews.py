@@ -1,4 +1,4 @@
-"""/v1/reviews"""
+"""/v1/reviews and /v1/queues"""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -6,9 +6,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request
 from pydantic import ConfigDict, Field
 
-from demur.api.dependencies import Admin, Reviewer, TheService
+from demur.api.dependencies import Admin, Reviewer, TheService, allowing
 from demur.api.problems import responses
 from demur.api.shapes import LONGEST_WAIT_SECONDS, Answer, ClassName, LeaseSeconds, Note, Question
+from demur.serving.options import Role
 from demur.store.reviews import Kind, State
 
 router = APIRouter(tags=["reviews"], responses=responses(404))
@@ -44,6 +45,10 @@ class RenewQuestion(LeaseQuestion):
 
 class GiveUpQuestion(LeaseQuestion):
     note: Note | None = None
+
+
+class ReleaseQuestion(GiveUpQuestion):
+    keep_place: bool = Field(False, description="You are leaving it, not skipping it: it may come to you next.")
 
 
 class Case(Answer):
@@ -99,6 +104,16 @@ class RenewAnswer(Answer):
     lease_expires_at: datetime
 
 
+class Queue(Answer):
+    model: str
+    pending: int = Field(description="Reviews and audits alike, those under a lease included.")
+    escalated: int
+
+
+class QueuesAnswer(Answer):
+    queues: list[Queue]
+
+
 @router.post("/v1/reviews/claim", response_model=ClaimAnswer)
 async def claim(question: ClaimQuestion, who: Reviewer, service: TheService, request: Request) -> object:
     """Take the next reviews under a lease. The list is empty if there are none."""
@@ -124,9 +139,9 @@ async def renew(id: str, question: RenewQuestion, who: Reviewer, service: TheSer
 
 
 @router.post("/v1/reviews/{id}/release", responses=responses(409))
-async def release(id: str, question: GiveUpQuestion, who: Reviewer, service: TheService) -> StatusAnswer:
-    """Put a review back. You get it again only when there is nothing else for you."""
-    await service.reviewing.release(who, id, question.lease, question.note)
+async def release(id: str, question: ReleaseQuestion, who: Reviewer, service: TheService) -> StatusAnswer:
+    """Put a review back. Without `keep_place`, you get it again only when there is nothing else for you."""
+    await service.reviewing.release(who, id, question.lease, question.note, question.keep_place)
     return StatusAnswer(id=id, status="pending")
 
 
@@ -149,3 +164,14 @@ async def list_reviews(
     """The reviews in one state, oldest first."""
     reviews, next_cursor = await service.reviewing.page(model or None, status, limit, cursor)
     return {"reviews": reviews, "next_cursor": next_cursor}
+
+
+@router.get("/v1/queues", dependencies=[allowing(Role.REVIEWER, Role.MONITOR)])
+async def list_queues(service: TheService) -> QueuesAnswer:
+    """How much waits for each model, also for one that is no longer served."""
+    depths = sorted((await service.reviewing.depths()).items())
+    return QueuesAnswer(
+        queues=[
+            Queue(model=name, pending=depth.open - depth.escalated, escalated=depth.escalated) for name, depth in depths
+        ]
+    )

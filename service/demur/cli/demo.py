@@ -11,15 +11,20 @@ import httpx
 
 import demur
 from demur.api import server
+from demur.cli.demo_context import context_for
 from demur.serving.options import Options
 from demur.store.keys import ENVIRONMENT_KEY_NAME
 
 _NEXT_STEPS = """
-Demur is running at {url}, with these held-out rows already sent:
+Demur is running. Open the review console:
+
+  {url}/review
+
+These held-out rows were sent already:
 
 {sent}
 
-Try it in another terminal, or in a browser at {url}/docs
+The API is at {url}/docs. Try it there, or in another terminal:
 
   # Decide a case. At a lower cost, more cases go to a person.
   curl -s {url}/v1/models/digits/predict -d '{{"policy": {{"cost": 0.05}}, "instances": [
@@ -57,7 +62,7 @@ def _send_samples(models: Path, url: str) -> None:
         for sample in sorted(models.glob("*/sample.csv")):
             with sample.open(newline="") as file:
                 rows = [{name: float(v) for name, v in row.items() if name != "label"} for row in csv.DictReader(file)]
-            question = {"instances": rows, "context": [{"sample row": i + 1} for i in range(len(rows))]}
+            question = {"instances": rows, "context": [context_for(sample.parent.name, row) for row in rows]}
             answer = client.post(f"/v1/models/{sample.parent.name}/predict", json=question).raise_for_status().json()
             queued = sum(decision["queued"] for decision in answer["decisions"])
             sent.append(f"  {answer['model']}: {len(rows) - queued} accepted, {queued} waiting for review")

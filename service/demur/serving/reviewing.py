@@ -7,7 +7,7 @@ from demur.serving.access import Principal
 from demur.serving.metrics import Metrics
 from demur.serving.threads import Store
 from demur.serving.waiting import Gone, Waiting
-from demur.store import claiming, leases, queue
+from demur.store import claiming, leases, queue, versions
 from demur.store.ids import Veil
 from demur.store.leases import Lease
 from demur.store.reviews import State
@@ -44,8 +44,8 @@ class Reviewing:
     async def renew(self, who: Principal, review: str, lease: str, lease_seconds: float | None) -> float:
         return await self._store.write(leases.renew, self._lease(who, review, lease), lease_seconds)
 
-    async def release(self, who: Principal, review: str, lease: str, note: str | None) -> None:
-        await self._store.write(leases.release, self._lease(who, review, lease), note)
+    async def release(self, who: Principal, review: str, lease: str, note: str | None, keep_place: bool) -> None:
+        await self._store.write(leases.release, self._lease(who, review, lease), note, keep_place)
 
     async def escalate(self, who: Principal, review: str, lease: str, note: str | None) -> None:
         await self._store.write(leases.escalate, self._lease(who, review, lease), note)
@@ -55,6 +55,12 @@ class Reviewing:
     ) -> tuple[list[queue.Listed], str | None]:
         listed, next_cursor = await self._store.read(queue.page, model, state, limit, cursor and self._veil(cursor))
         return [replace(review, id=self._veil(review.id)) for review in listed], next_cursor and self._veil(next_cursor)
+
+    async def depths(self) -> dict[str, queue.Depth]:
+        return await self._store.read(queue.depths)
+
+    async def version(self, model: str, version: int) -> versions.Version:
+        return await self._store.read(versions.read, model, version)
 
     def _lease(self, who: Principal, review: str, token: str) -> Lease:
         return Lease(self._veil(review), token, who.owner)

@@ -1,0 +1,79 @@
+// A caller's context, which is any JSON, laid out for reading. All of it is text, except for inline raster images.
+
+import { h } from "../core/dom.js";
+import { table } from "../core/parts.js";
+
+const IMAGE = /^data:image\/(png|jpe?g|gif|webp|avif|bmp);base64,/i; // not SVG, which is markup
+const SHORT_TEXT = 60;
+const MOST_COLUMNS = 100;
+const MOST_DEPTH = 4; // deeper, the indents would leave no room
+const TINY_IMAGE = 96;
+
+const isRecord = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
+const isImage = (value) => typeof value === "string" && IMAGE.test(value);
+const isScalar = (value) => value === null || typeof value !== "object";
+const isShort = (value) => isScalar(value) && !isImage(value) && `${value}`.length <= SHORT_TEXT && !/\n/.test(value);
+
+export const isEmpty = (value) => value == null || value === "" || (!isScalar(value) && !Object.keys(value).length);
+
+export function context(value) {
+  if (!isRecord(value)) return h("div.context", shown(value, "Context", 0));
+  const entries = Object.entries(value);
+  const pictures = entries.filter(([, item]) => isImage(item));
+  const rest = entries.filter(([, item]) => !isImage(item));
+  return h(
+    "div.context",
+    pictures.map(([name, item]) => h("figure", image(item, name), h("figcaption", h("bdi", name)))),
+    rest.length > 0 && fields(rest, 0),
+  );
+}
+
+/** A line for a list. */
+export function gist(value) {
+  if (isImage(value)) return "[image]";
+  if (isScalar(value)) return `${value ?? ""}`.slice(0, 200);
+  return Object.values(value).slice(0, 6).map(gist).filter(Boolean).join(" · ").slice(0, 200);
+}
+
+function shown(value, name, depth) {
+  if (isImage(value)) return image(value, name);
+  if (isEmpty(value)) return h("span.muted", value === null ? "null" : "empty");
+  if (isScalar(value)) return h(isShort(value) && depth > 0 ? "bdi.short" : "p.text", { dir: "auto" }, `${value}`);
+  if (depth > MOST_DEPTH) return h("p.text.raw", JSON.stringify(value, (_, v) => (typeof v === "bigint" ? `${v}` : v)));
+  if (isRecord(value)) return fields(Object.entries(value), depth);
+
+  const item = (one) => shown(one, name, depth + 1);
+  if (value.every(isShort)) return h("ul.chips", value.map((one) => h("li", item(one))));
+  if (value.every(isImage)) return h("div.gallery", value.map(item));
+  return grid(value, name, item) ?? h("ol.items", value.map((one) => h("li", item(one))));
+}
+
+function fields(entries, depth) {
+  const field = ([name, value]) =>
+    h(isShort(value) ? "div" : "div.wide", h("dt", h("bdi", name)), h("dd", shown(value, name, depth + 1)));
+  return h("dl.fields", entries.map(field));
+}
+
+/** A table, if the items are rows that mostly share their columns. */
+function grid(rows, name, item) {
+  if (!rows.every(isRecord) && !rows.every(Array.isArray)) return null;
+  const names = rows.flatMap((row) => Object.keys(row));
+  const columns = [...new Set(names)];
+  if (!columns.length || columns.length > MOST_COLUMNS || names.length < (columns.length * rows.length) / 2) return null;
+  const column = (key) => ({
+    title: Array.isArray(rows[0]) ? `${Number(key) + 1}` : h("bdi", key),
+    numeric: rows.every((row) => !Object.hasOwn(row, key) || row[key] === null || typeof row[key] === "number"),
+  });
+  const cells = rows.map((row) => columns.map((key) => Object.hasOwn(row, key) && item(row[key])));
+  return table(name, columns.map(column), cells);
+}
+
+function image(src, name) {
+  const element = h("img", {
+    alt: name || "Image",
+    onload: () => element.classList.toggle("tiny", Math.max(element.naturalWidth, element.naturalHeight) <= TINY_IMAGE),
+    onerror: () => element.replaceWith(h("span.muted", "This image is damaged, and cannot be shown.")),
+    src,
+  });
+  return element;
+}

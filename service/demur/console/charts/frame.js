@@ -1,0 +1,89 @@
+// What every chart has: a size that follows its box, scales, axes, and a tip for the pointer or the arrow keys.
+
+import { fill, h, svg } from "../core/dom.js";
+
+const MARGIN = { top: 10, right: 14, bottom: 26, left: 46 };
+
+/** About `n` round values from 0 to at least `most`. */
+export function roundTicks(most, n = 4, leastStep = 0) {
+  const power = 10 ** Math.floor(Math.log10(most / n));
+  const step = Math.max([1, 2, 5, 10].find((k) => k * power >= most / n) * power, leastStep);
+  return Array.from({ length: Math.ceil(most / step - 1e-9) + 1 }, (_, i) => i * step);
+}
+
+export const percentTick = (share) => `${+(share * 100).toPrecision(6)}%`;
+
+export const line = (points) => points.map(([x, y], i) => `${i ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("");
+
+export const legend = (items) => items.filter(Boolean).map(([kind, text]) => h("span.legend", h(`span.swatch.${kind}`), text));
+
+/**
+ * `describe(width)` gives what to draw, and is asked again by `redraw` and at each new width:
+ *   x: { domain, ticks: [[value, text]] }, y: { ticks, format }, marks(scales),
+ *   stops: the x values that have a tip, tip(i): its lines, and optionally pick(i), for a click or Enter.
+ */
+export function chart(label, height, describe) {
+  const plot = svg("svg", { height, "aria-hidden": true });
+  const tip = h("div.tip", { role: "status" });
+  const cursor = svg("line.cursor");
+  const box = h("div.chart", { tabindex: 0, role: "group", "aria-label": `${label}. The arrow keys read its values.` }, plot, tip);
+  let spec, scales, stop;
+
+  function redraw() {
+    const width = box.clientWidth;
+    if (!width) return;
+    spec = describe(width);
+    const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
+    const [first, last] = spec.x.domain;
+    const x = (value) => left + ((value - first) / (last - first)) * (right - left);
+    const y = (value) => bottom - Math.min(value / spec.y.ticks.at(-1), 1) * (bottom - top);
+    scales = { x, y, left, right, top, bottom };
+    const level = (value) => [
+      svg(value ? "line.grid" : "line.axis", { x1: left, x2: right, y1: y(value), y2: y(value) }),
+      svg("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, spec.y.format(value)),
+    ];
+    const place = ([value, text]) => svg("text", { x: x(value), y: height - 6, "text-anchor": x(value) > right - 8 ? "end" : "middle" }, text);
+    fill(plot, spec.y.ticks.map(level), spec.x.ticks.map(place), cursor, spec.marks(scales));
+    point(stop);
+  }
+
+  function point(index) {
+    stop = spec?.stops[index] === undefined ? undefined : index;
+    box.classList.toggle("pointing", stop !== undefined);
+    if (stop === undefined) return fill(tip);
+    const x = scales.x(spec.stops[stop]);
+    for (const [name, value] of Object.entries({ x1: x, x2: x, y1: scales.top, y2: scales.bottom })) cursor.setAttribute(name, value);
+    fill(tip, spec.tip(stop).filter(Boolean).map((text, i) => h(i ? "div" : "strong", text)));
+    const beside = x > box.clientWidth / 2 ? x - tip.offsetWidth - 10 : x + 10;
+    tip.style.left = `${Math.max(Math.min(beside, box.clientWidth - tip.offsetWidth), 0)}px`;
+  }
+
+  function onPointer(event) {
+    if (!spec) return;
+    const at = event.clientX - box.getBoundingClientRect().left;
+    const distances = spec.stops.map((value) => Math.abs(scales.x(value) - at));
+    point(distances.indexOf(Math.min(...distances)));
+    if (event.buttons === 1 && event.pointerType === "mouse") pick();
+  }
+
+  const pick = () => stop !== undefined && spec.pick?.(stop);
+
+  box.addEventListener("pointermove", onPointer);
+  box.addEventListener("pointerdown", onPointer);
+  box.addEventListener("click", (event) => event.pointerType !== "mouse" && pick());
+  box.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && point());
+  box.addEventListener("blur", () => point());
+  box.addEventListener("keydown", (event) => {
+    const last = spec.stops.length - 1;
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (step) point(stop === undefined ? last : Math.min(Math.max(stop + step, 0), last));
+    else if (event.key === "Enter") pick();
+    else if (event.key === "Escape") point();
+  });
+  new ResizeObserver(redraw).observe(box);
+  return { element: box, redraw };
+}
+
+/** A dashed level across the chart, such as a target. */
+export const rule = (kind, value, { y, left, right }) =>
+  value != null && svg(`line.${kind}`, { x1: left, x2: right, y1: y(value), y2: y(value) });

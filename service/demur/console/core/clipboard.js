@@ -1,0 +1,29 @@
+// A button that copies a text.
+
+import { fill, h } from "./dom.js";
+import { icon } from "./icons.js";
+
+const SAID_MS = 2000;
+
+export function copyButton(label, text, title) {
+  const said = h("span", { "aria-live": "polite" }, label);
+  async function onclick() {
+    fill(said, (await copy(text())) ? "Copied" : "Not allowed");
+    setTimeout(() => fill(said, label), SAID_MS);
+  }
+  return h("button.small.quiet", { type: "button", title, onclick }, icon("copy"), said);
+}
+
+async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    // Browsers have that only over HTTPS and on localhost.
+    const holder = document.body.appendChild(h("pre.unseen", text));
+    getSelection().selectAllChildren(holder);
+    const copied = document.execCommand("copy");
+    holder.remove();
+    return copied;
+  }
+}

@@ -1,0 +1,46 @@
+// Numbers and times as people read them. What is not known is a dash, never a zero.
+
+export const UNKNOWN = "–";
+
+const whole = new Intl.NumberFormat("en");
+const rounded = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, useGrouping: "min2" });
+const roundedWhole = new Intl.NumberFormat("en", { maximumFractionDigits: 0, useGrouping: "min2" });
+
+export const count = (n) => (n == null ? UNKNOWN : whole.format(n));
+export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+/** A short name for a case. Ids from one request start alike, so an audit among them would stand out by its own. */
+export function caseName(id) {
+  const hash = [...id].reduce((sum, letter) => Math.imul(sum ^ letter.charCodeAt(0), 0x9e3779b1), 1);
+  return `#${(hash >>> 8).toString(16).padStart(6, "0")}`;
+}
+
+export function number(value) {
+  if (value == null) return UNKNOWN;
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-6)) return value.toExponential(2);
+  return (size >= 1000 ? roundedWhole : rounded).format(value);
+}
+
+/** Never rounds to 0% or 100% what is neither. */
+export function percent(share) {
+  if (share == null) return UNKNOWN;
+  if (share === 0 || share > 1 - 1e-12) return `${Math.round(share * 100)}%`;
+  if (share < 0.0001) return "<0.01%";
+  if (share > 0.999) return ">99.9%";
+  return `${(share * 100).toFixed(share < 0.01 ? 2 : 1)}%`;
+}
+
+export function duration(seconds) {
+  if (seconds == null) return UNKNOWN;
+  if (seconds < 59.5) return `${Math.max(Math.round(seconds), 0)} s`;
+  if (seconds < 3570) return `${Math.round(seconds / 60)} min`;
+  if (seconds < 172_800) return `${+(seconds / 3600).toFixed(seconds < 36_000 ? 1 : 0)} h`;
+  return `${Math.round(seconds / 86_400)} days`;
+}
+
+export const moment = (time) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/** The API's `detail` as a sentence. */
+export const sentence = (text) => text.replace(/^[a-z]+\b(?![_.:[])/, (word) => word[0].toUpperCase() + word.slice(1)).replace(/\.?$/, ".");

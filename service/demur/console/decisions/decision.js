@@ -1,0 +1,82 @@
+// One decision with its history, and an admin's last word on it.
+
+import { caseCards } from "../case/case.js";
+import { versionOf } from "../case/versions.js";
+import { address } from "../core/address.js";
+import { ApiError, get, path, post } from "../core/api.js";
+import { fill, h, quoted } from "../core/dom.js";
+import { caseName, percent, sentence, UNKNOWN } from "../core/format.js";
+import { icon } from "../core/icons.js";
+import { load } from "../core/loading.js";
+import { card } from "../core/parts.js";
+import { history } from "./history.js";
+
+export async function decision(main, { directory, subject: id, signal }) {
+  const body = h("div");
+  const back = h("a.back", { href: address("decisions") }, icon("back"), "Decisions");
+  fill(main, h("div.page-head", h("div", back, h("h1", `Case ${caseName(id)}`)), h("code.full-id", id)), body);
+
+  const loaded = await load(body, signal, async () => {
+    const found = await get(path`v1/decisions/${id}`);
+    return { found, version: await versionOf(found) };
+  });
+  if (!loaded) return;
+  const { found, version } = loaded;
+  const side = h("div.column");
+
+  function render(current, saved) {
+    const onSaved = (next) => {
+      render(next, true);
+      side.querySelector("select").focus();
+      directory.refresh();
+    };
+    fill(side, standing(current), correction(current, version.classes, saved, onSaved), card("History", null, history(current)));
+  }
+  render(found, false);
+  const erased = found.history.some(({ action }) => action === "erased");
+  const cards = erased ? card("Erased", null, h("p.muted", "Its instance, context and notes were erased.")) : caseCards(found, version);
+  fill(body, h("div.decision", h("div.case", cards), side));
+}
+
+function standing({ status, label, decided_by: by, suggestion, confidence, feedback, model, version, history: entries }) {
+  const escalated = status === "pending" && entries.some(({ action }) => action === "escalated");
+  const pill = { decided: ["good", `Decided by ${by === "model" ? "the model" : "a person"}`], pending: ["warn", escalated ? "Escalated" : "Pending"], unanswered: ["plain", "Unanswered"] }[status];
+  const fact = (title, ...value) => h("div", h("dt", title), h("dd", value));
+  return card(
+    "Decision",
+    h(`span.pill.${pill[0]}`, pill[1]),
+    h(
+      "dl.facts.two",
+      fact("Label", h("bdi", label ?? UNKNOWN)),
+      fact("Suggestion", h("bdi", suggestion ?? UNKNOWN), confidence !== null && h("span.muted", ` ${percent(confidence)}`)),
+      fact("Model", model, h("span.muted", ` version ${version}`)),
+      feedback !== null && fact("Reported as true", h("bdi", feedback)),
+    ),
+  );
+}
+
+function correction({ id, label }, classes, saved, onSaved) {
+  // By index: an option's own value would lose the spaces around a name.
+  const choice = h("select", { required: true }, h("option", { value: "" }, "Choose…"), classes.map((name, i) => h("option", { value: i }, name)));
+  const note = h("textarea", { rows: 2, maxlength: 10_000, dir: "auto" });
+  const said = h("p.said", { role: "status" }, saved && ["Saved. The label is now ", quoted(label), "."]);
+  const button = h("button.primary", label === null ? "Settle it" : "Correct it");
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    button.disabled = true;
+    try {
+      const body = { label: classes[choice.value], note: note.value.trim().toWellFormed() || undefined };
+      onSaved(await post(path`v1/decisions/${id}/correct`, body));
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      fill(said, h("span.problem", sentence(error.message), error.passing && " It may not be saved; try again."));
+      button.disabled = false;
+    }
+  }
+  return card(
+    label === null ? "Give the label" : "Correct the label",
+    null,
+    h("form.correction", { onsubmit }, h("label.field", "Label", choice), h("label.field", "Note", note), button, said),
+  );
+}

@@ -1,0 +1,42 @@
+// What happened to a decision, in words.
+
+import { h, quoted } from "../core/dom.js";
+import { moment } from "../core/format.js";
+
+const REASONS = {
+  policy: "by its policy",
+  novel_input: "as unlike any that it has seen",
+  model_error: "after an error",
+  review_everything: "since review_everything was on",
+};
+
+export function history(decision) {
+  const item = (entry) =>
+    h(
+      ["claimed", "released"].includes(entry.action) && !entry.note ? "li.minor" : "li",
+      h("p", words(entry, decision)),
+      entry.policy && h("code", JSON.stringify(entry.policy)),
+      entry.note && h("blockquote", { dir: "auto" }, entry.note),
+      h("time", { datetime: entry.at }, moment(entry.at)),
+    );
+  return h("ol.history", decision.history.map(item));
+}
+
+function words({ action, actor, label, version }, { reason }) {
+  const who = (otherwise) => (actor === null ? otherwise : h("strong", h("bdi", actor)));
+  const it = quoted(label);
+  const phrases = {
+    decided: [`Version ${version} `, reason ? `rejected it ${REASONS[reason]}` : ["accepted it as ", it], actor && [", for ", who()]],
+    claimed: [who(), " took it"],
+    released: [who(), " put it back"],
+    escalated: [who("The service"), " escalated it"],
+    verdict: [who(), " gave the verdict ", it],
+    resolved: actor === null ? ["It was settled as ", it] : [who(), " settled it as ", it],
+    corrected: [who("An admin"), " corrected it to ", it],
+    expired: ["Its review expired"],
+    cancelled: [who("Its sender"), " withdrew its review"],
+    feedback: [who("Its sender"), " reported the true label ", it],
+    erased: [who("Its sender"), " erased its data"],
+  };
+  return phrases[action] ?? action;
+}

@@ -1,0 +1,68 @@
+// #/decisions lists reviews, the escalated ones first. #/decisions/ID is one decision.
+
+import { gist } from "../case/context.js";
+import { address } from "../core/address.js";
+import { get, path, serviceNow } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { caseName, duration, moment, UNKNOWN } from "../core/format.js";
+import { load } from "../core/loading.js";
+import { modelMenu } from "../core/menu.js";
+import { blank, numeric, table, tabs } from "../core/parts.js";
+import { decision } from "./decision.js";
+
+const PAGE = 50;
+const STATES = { escalated: "Escalated", pending: "Pending", resolved: "Resolved", expired: "Expired", cancelled: "Cancelled" };
+
+export function show(main, view) {
+  const { directory, subject, query, signal } = view;
+  if (subject) return decision(main, view);
+  const status = Object.hasOwn(STATES, query.get("status")) ? query.get("status") : "escalated";
+  const model = query.get("model");
+  const link = (changes) => address("decisions", null, { status, model, ...changes });
+  const choices = () => [["All models", link({ model: null })], ...directory.queues.map((queue) => [queue.model, link({ model: queue.model })])];
+  const states = Object.entries(STATES).map(([state, text]) => [text, link({ status: state }), state === status]);
+  const list = h("section.card.listing", { "aria-label": `${STATES[status]} reviews` });
+  fill(main, h("div.page-head", modelMenu(model ?? "All models", choices, signal), lookUp()), tabs("Status", states), list);
+
+  const rows = [];
+  async function more(cursor) {
+    const page = await load(list, signal, () => get(path`v1/reviews?status=${status}&model=${model ?? ""}&limit=${PAGE}&cursor=${cursor}`));
+    if (!page) return;
+    rows.push(...page.reviews.map(row));
+    if (!rows.length) {
+      const text = status === "escalated" ? "A case that a reviewer escalates waits here for an admin." : "Any decision can be looked up by its id.";
+      return fill(list, blank(status === "escalated" ? "check" : "inbox", `No review is ${status}`, h("p", text)));
+    }
+    const next = ({ currentTarget }) => {
+      currentTarget.disabled = true;
+      more(page.next_cursor);
+    };
+    fill(
+      list,
+      table("Reviews, oldest first", ["Case", "Model", "Context", "Suggestion", "Label", numeric("Age")], rows),
+      page.next_cursor && h("button", { type: "button", onclick: next }, "Show more"),
+    );
+    if (cursor) list.querySelectorAll("a")[rows.length - page.reviews.length]?.focus({ preventScroll: true });
+  }
+  more("");
+}
+
+function row(review) {
+  return [
+    h("a.id", { href: address("decisions", review.id) }, caseName(review.id)),
+    h("span.unbroken", review.model, review.kind === "audit" && h("span.pill.plain", "audit")),
+    h("span.gist", { dir: "auto" }, gist(review.context) || UNKNOWN),
+    h("bdi", review.suggestion ?? UNKNOWN),
+    h("bdi", review.label ?? UNKNOWN),
+    h("span", { title: moment(review.created_at) }, duration((serviceNow() - Date.parse(review.created_at)) / 1000)),
+  ];
+}
+
+function lookUp() {
+  const id = h("input", { "aria-label": "A decision’s id", placeholder: "A decision’s id", required: true, spellcheck: "false" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    location.hash = address("decisions", id.value.replace(/["'\s]/g, ""));
+  };
+  return h("form.look-up", { role: "search", onsubmit }, id, h("button", "Look up"));
+}

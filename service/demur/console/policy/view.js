@@ -1,0 +1,123 @@
+// #/policy/MODEL: try a cost or a bound, and see what it would do. Nothing here changes the service.
+
+import { legend } from "../charts/frame.js";
+import { ApiError, get, path, post } from "../core/api.js";
+import { copyButton } from "../core/clipboard.js";
+import { fill, h } from "../core/dom.js";
+import { plural, sentence } from "../core/format.js";
+import { icon } from "../core/icons.js";
+import { ignoreApiError, load, pause } from "../core/loading.js";
+import { servedModelMenu } from "../core/menu.js";
+import { blank, card } from "../core/parts.js";
+import { controls } from "./controls.js";
+import { curveChart } from "./curve.js";
+import { KINDS, kindOf, startingPolicy, tidy } from "./kinds.js";
+import { classesCard, figures, warnings } from "./outcome.js";
+import { tomlLine } from "./toml.js";
+
+const SOLVING_MS = 35_000;
+const RETRY_MS = 2000;
+
+const preview = (name, policy) => post(path`v1/models/${name}/preview`, policy, { timeout: SOLVING_MS });
+
+export async function show(main, view) {
+  const { subject: name, signal } = view;
+  const title = servedModelMenu(main, view);
+  if (!title) return;
+  const body = h("div");
+  fill(main, h("div.page-head", title, h("p.muted", "Nothing here changes the service until you edit serving.toml.")), body);
+
+  const loaded = await load(body, signal, async () => {
+    const model = await get(path`v1/models/${name}`);
+    const [curve, served, quality] = await Promise.all([
+      get(path`v1/models/${name}/curve`, { timeout: SOLVING_MS }),
+      preview(name, model.policy),
+      get(path`v1/models/${name}/quality`).catch(ignoreApiError),
+    ]);
+    return { model, curve, served, perDay: quality?.decisions };
+  });
+  if (!loaded) return;
+  if (loaded.curve.rows) fill(body, explorer(loaded, signal));
+  else fill(body, blank("chart", "Nothing is known of this version’s rates", h("p", "It was trained without calibration rows. Train it again with --holdout to explore policies.")));
+}
+
+function explorer({ model, curve, served, perDay }, signal) {
+  const dials = h("div.dials");
+  const numbers = h("dl.figures");
+  const remarks = h("div.remarks", { role: "status" });
+  const byClass = h("div");
+  const code = h("code.line");
+  const copy = copyButton("Copy", () => code.textContent);
+  const drafts = new Map(); // each kind's policy as it was left
+  let policy, tried, asking;
+
+  const chart = curveChart(curve.points, () => ({ served: served.expected, tried, pick }));
+
+  function pick(point) {
+    const kind = kindOf(policy);
+    // With error costs the order of rejection differs, and a point of this curve names no cost.
+    const value = policy.error_costs && kind === "cost" ? null : KINDS[kind].at?.(point);
+    if (value != null) change({ ...policy, [kind]: tidy(value) }, true);
+  }
+
+  function change(next, anew) {
+    drafts.set(kindOf(next), (policy = next));
+    if (anew) fill(dials, controls(policy, model.classes, change));
+    fill(code, tomlLine(policy));
+    if (policy === model.policy && !asking) render(served);
+    else ask();
+  }
+
+  /** One question at a time, and then the latest, however fast a slider moves. */
+  async function ask() {
+    if (asking) return;
+    asking = numbers.ariaBusy = true;
+    for (let asked; asked !== policy && !signal.aborted; ) {
+      try {
+        render(await preview(model.name, (asked = policy)));
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        render(null, error);
+        if (error.passing) asked = await pause(RETRY_MS);
+      }
+    }
+    asking = numbers.ariaBusy = false;
+  }
+
+  function render(answer, error) {
+    tried = answer?.expected;
+    copy.disabled = !answer;
+    fill(numbers, figures(tried, served.expected, perDay));
+    fill(remarks, answer ? warnings(answer.warnings) : h("div.notice.bad", icon("warning"), h("p", sentence(error.message.replace(/^policy[\w.]*: /, "")))));
+    fill(byClass, answer && classesCard(model.classes, tried));
+    chart.redraw();
+  }
+
+  const choose = (kind) => change(drafts.get(kind) ?? startingPolicy(kind, model.policy, served.expected), true);
+  const kind = ([name, { title }]) =>
+    h("label", h("input", { type: "radio", name: "kind", checked: name === kindOf(model.policy), onchange: () => choose(name) }), title);
+  change(model.policy, true);
+
+  return h(
+    "div.explorer",
+    h(
+      "div.column",
+      card("Policy", null, h("div.kinds", { role: "radiogroup", "aria-label": "Kind of policy" }, Object.entries(KINDS).map(kind)), dials),
+      card("For serving.toml", copy, code),
+    ),
+    h(
+      "div.column",
+      numbers,
+      card(
+        "Risk–coverage curve",
+        legend([["tried", "This policy"], ["served", "Served"]]),
+        h("p.axis-title", "Wrong among the accepted"),
+        chart.element,
+        h("p.axis-title.x", "Accepted without a person, surest first"),
+        h("p.footnote", `From the ${plural(curve.rows, "calibration row")} of version ${curve.version}. A policy that treats classes differently can lie off the curve.`),
+      ),
+      remarks,
+      byClass,
+    ),
+  );
+}

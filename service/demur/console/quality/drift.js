@@ -1,0 +1,40 @@
+// Whether traffic still looks like the rows that the model was made from.
+
+import { h } from "../core/dom.js";
+import { percent, plural } from "../core/format.js";
+import { card, numeric, table } from "../core/parts.js";
+import { nothing } from "./trends.js";
+
+const MOST_ROWS = 7;
+const STATUS = { stable: ["good", "Stable"], drifting: ["warn", "Drifting"], unknown: ["plain", "Too few decisions to tell"] };
+
+export function driftCard({ drift: whole, recent_drift: recent }) {
+  // A fresh shift shows in the last hour well before it does in a long period.
+  const fresh = recent.status === "drifting" && whole.status !== "drifting";
+  const drift = fresh ? recent : whole;
+  const [tone, status] = STATUS[drift.status];
+  const pill = h(`span.pill.${tone}`, status, fresh && " in the last hour");
+  if (drift.status === "unknown") return card("Drift", pill, nothing("Drift shows here once enough cases were decided."));
+
+  const named = (signal, name) => signal && { ...signal, name: h("span.muted", name) };
+  const signals = [
+    ...drift.features.map((signal) => ({ ...signal, name: h("bdi", signal.name) })),
+    named(drift.confidence, "The model’s confidence"),
+    named(drift.classes, "Suggested classes"),
+    named(drift.novel, "Novel inputs"),
+  ].filter(Boolean);
+  const shown = signals.toSorted((a, b) => b.moved - a.moved || b.shift - a.shift).slice(0, MOST_ROWS);
+  const row = ({ name, moved, part, expected, observed }) => [
+    [name, moved && h("span.pill.warn", "moved")],
+    h("bdi", part),
+    percent(expected),
+    moved ? h("strong", percent(observed)) : percent(observed),
+  ];
+  const moved = drift.moved.length ? `${plural(drift.moved.length, "feature")} moved. ` : "";
+  return card(
+    "Drift",
+    pill,
+    table("Drift", ["Signal", "Values", numeric("Expected"), numeric("Seen")], shown.map(row)),
+    h("p.footnote", `${moved}The shares that changed most, over ${plural(drift.decisions, "decision")} of version ${drift.version}.`),
+  );
+}

@@ -1,0 +1,96 @@
+// A model's figures over time.
+
+import { chart, legend, line, percentTick, roundTicks, rule } from "../charts/frame.js";
+import { period, timeAxis } from "../charts/time.js";
+import { h, svg } from "../core/dom.js";
+import { count, percent, plural } from "../core/format.js";
+import { card } from "../core/parts.js";
+
+const HEIGHT = 210;
+
+export const interval = ({ lower, upper }) => `${percent(lower)} to ${percent(upper)}`;
+
+export function rejectRateCard(quality) {
+  const target = quality.targets.max_reject_rate;
+  if (!quality.decisions) return card("Reject rate", null, nothing("No decision was made in this period."));
+  const rates = quality.series.map((part) => part.reject_rate);
+  const marks = (scales, middles) => {
+    // A period without decisions has no rate, so the line breaks there.
+    const runs = [[]];
+    rates.forEach((rate, i) => (rate === null ? runs.push([]) : runs.at(-1).push([middles[i], scales.y(rate)])));
+    const draw = (run) =>
+      run.length === 1
+        ? svg("circle.point", { cx: run[0][0], cy: run[0][1], r: 3.5 })
+        : [
+            svg("path.area", { d: line([[run[0][0], scales.bottom], ...run, [run.at(-1)[0], scales.bottom]]) }),
+            svg("path.line", { d: line(run) }),
+          ];
+    return [runs.filter((run) => run.length).map(draw), rule("target", target, scales)];
+  };
+  const tip = (part) => (part.decisions ? [`${percent(part.reject_rate)} of ${plural(part.decisions, "decision")}`] : ["No decisions"]);
+  return card(
+    "Reject rate",
+    legend([target !== null && ["target", `Target ${percent(target)}`]]),
+    overTime("Reject rate over time", quality, shares(Math.max(...rates, target)), marks, tip),
+  );
+}
+
+export function errorRateCard(quality) {
+  const { audited_error_rate: whole, targets } = quality;
+  if (!whole) {
+    const why = quality.audits.open
+      ? `${plural(quality.audits.open, "audit")} in the queue will give the first figure.`
+      : "It takes audits: set audit_rate in serving.toml, and review the cases that it draws.";
+    return card("Audited error rate", null, nothing("Not known yet. ", why));
+  }
+  const rates = quality.series.map((part) => part.audited_error_rate);
+  // A period with two audits has an interval that would flatten all else, so the top may cut it off.
+  const uppers = rates.filter(Boolean).map(({ upper }) => upper).sort((a, b) => a - b);
+  const most = Math.max(...rates.map((rate) => rate?.estimate ?? 0), uppers[uppers.length >> 1] ?? 0, whole.upper, targets.max_error_rate);
+  const marks = (scales, middles, width) => {
+    const { y } = scales;
+    const draw = (rate, i) =>
+      rate && [
+        svg("rect.interval", { x: middles[i] - width / 2, width, y: y(rate.upper), height: y(rate.lower) - y(rate.upper), rx: 2 }),
+        svg("circle.point", { cx: middles[i], cy: y(rate.estimate), r: Math.min(Math.max(width / 2, 2), 3.5) }),
+      ];
+    return [rates.map(draw), rule("target", targets.max_error_rate, scales)];
+  };
+  const tip = ({ audited_error_rate: rate }) =>
+    rate ? [`${percent(rate.estimate)} (${interval(rate)})`, `${count(rate.errors)} wrong in ${plural(rate.audits, "audit")}`] : ["No audits"];
+  return card(
+    "Audited error rate",
+    legend([["interval", "95% interval"], targets.max_error_rate !== null && ["target", `Target ${percent(targets.max_error_rate)}`]]),
+    overTime("Audited error rate over time", quality, shares(most), marks, tip),
+  );
+}
+
+export function flowChart(quality) {
+  const most = Math.max(...quality.series.flatMap((part) => [part.arrivals, part.verdicts]));
+  if (!most) return nothing("No case arrived or was judged in this period.");
+  const marks = ({ y, bottom }, middles, width) => {
+    const bar = (kind, x, n) => n > 0 && svg(`rect.${kind}`, { x, width: width / 2, y: y(n), height: bottom - y(n), rx: 1 });
+    return quality.series.map((part, i) => [bar("arrivals", middles[i] - width / 2, part.arrivals), bar("verdicts", middles[i], part.verdicts)]);
+  };
+  const tip = (part) => [`${count(part.arrivals)} arrived`, plural(part.verdicts, "verdict")];
+  return overTime("Arrivals and verdicts over time", quality, { ticks: roundTicks(most, 4, 1), format: compact }, marks, tip);
+}
+
+export const nothing = (...text) => h("p.nothing", text);
+
+const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
+const shares = (most) => ({ ticks: roundTicks(Math.min(Math.max(most * 1.05, 0.01), 1), 5), format: percentTick });
+
+/** `marks(scales, middles, width)` gets each period's place, and the width of a bar in it. */
+function overTime(label, { series, step }, y, marks, tip) {
+  const ms = step * 1000;
+  const starts = series.map(({ start }) => Date.parse(start));
+  const stops = starts.map((start) => start + ms / 2);
+  return chart(label, HEIGHT, (width) => ({
+    x: timeAxis(starts[0], starts.at(-1) + ms, width),
+    y,
+    marks: (scales) => marks(scales, stops.map(scales.x), Math.min((0.76 * (scales.right - scales.left)) / series.length, 24)),
+    stops,
+    tip: (i) => [period(starts[i], ms), ...tip(series[i])],
+  })).element;
+}

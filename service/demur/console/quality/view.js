@@ -1,0 +1,77 @@
+// #/quality/MODEL: how a model is doing.
+
+import { address } from "../core/address.js";
+import { get, path } from "../core/api.js";
+import { fill, h, quoted } from "../core/dom.js";
+import { count, duration, percent, plural, UNKNOWN } from "../core/format.js";
+import { icon } from "../core/icons.js";
+import { load, repeat } from "../core/loading.js";
+import { servedModelMenu } from "../core/menu.js";
+import { card, figure, numeric, table, tabs } from "../core/parts.js";
+import { driftCard } from "./drift.js";
+import { queueCard, reviewersCard } from "./people.js";
+import { errorRateCard, interval, nothing, rejectRateCard } from "./trends.js";
+
+const REFRESH_MS = 15_000;
+const DAY = 86_400;
+const WINDOWS = new Map([[3600, "1 hour"], [DAY, "24 hours"], [7 * DAY, "7 days"], [30 * DAY, "30 days"], [90 * DAY, "90 days"]]);
+
+export async function show(main, view) {
+  const { subject: model, query, signal } = view;
+  const window = WINDOWS.has(Number(query.get("window"))) ? Number(query.get("window")) : DAY;
+  const title = servedModelMenu(main, view);
+  if (!title) return;
+  const periods = [...WINDOWS].map(([seconds, text]) => [text, address("quality", model, { window: seconds }), seconds === window]);
+  const body = h("div.dashboard");
+  fill(main, h("div.page-head", title, tabs("Period", periods)), body);
+
+  function render(quality) {
+    const stops = () => [...body.querySelectorAll("[tabindex]")];
+    const focused = stops().indexOf(document.activeElement);
+    const cards = [rejectRateCard, errorRateCard, queueCard, driftCard, reviewersCard, classesCard];
+    fill(body, quality.exceeded.map((one) => breach(one, quality)), headline(quality), cards.map((make) => make(quality)));
+    stops()[focused]?.focus({ preventScroll: true });
+  }
+  const read = () => get(path`v1/models/${model}/quality?window=${window}`);
+  const first = await load(body, signal, read);
+  if (!first) return;
+  render(first);
+  repeat(REFRESH_MS, signal, async () => render(await read()));
+}
+
+function headline({ decisions, accepted, rejected, reject_rate: rejectRate, audited_error_rate: audited, queue }) {
+  return h(
+    "dl.figures",
+    figure("Decisions", count(decisions), `${count(accepted)} accepted`),
+    figure("Reject rate", percent(rejectRate), `${count(rejected)} rejected`),
+    figure(
+      "Audited error rate",
+      percent(audited?.estimate),
+      audited ? `${interval(audited)}, from ${plural(audited.audits, "audit")}` : "No audit is answered yet",
+    ),
+    figure("In the queue", count(queue.pending), queue.pending ? `The oldest for ${duration(queue.oldest_seconds)}` : "Nothing waits"),
+  );
+}
+
+function breach({ target, class: name }, { targets }) {
+  const limit = name === null ? targets[target] : targets[target][name];
+  const what = {
+    max_error_rate: "The error rate",
+    max_reject_rate: "The reject rate",
+    max_class_error_rates: ["The error rate of ", quoted(name)],
+    max_class_reject_rates: ["The reject rate of ", quoted(name)],
+    max_wait_seconds: "The oldest case’s wait",
+  }[target];
+  const format = target === "max_wait_seconds" ? duration : percent;
+  return h("div.notice.bad", icon("warning"), h("p", what, ` is above its target of ${format(limit)}.`));
+}
+
+function classesCard({ class_reject_rates: rejects, class_error_rates: errors }) {
+  const names = Object.keys(rejects);
+  if (!names.some((name) => rejects[name] || errors[name])) {
+    return card("By true class", null, nothing("Not known yet. It takes verdicts on both rejected and audited cases."));
+  }
+  const cell = (rate) => (rate ? [percent(rate.estimate), " ", h("span.muted.range", interval(rate))] : UNKNOWN);
+  const rows = names.map((name) => [h("bdi", name), cell(rejects[name]), cell(errors[name])]);
+  return card("By true class", "With 95% intervals", table("Rates by true class", ["Class", numeric("Rejected"), numeric("Wrongly accepted")], rows));
+}

@@ -1,0 +1,98 @@
+// The classes to choose from: a key for each of a few, or a filter for many.
+
+import { fill, h } from "../core/dom.js";
+import { count } from "../core/format.js";
+import { key } from "../core/parts.js";
+
+const DIGITS = [..."1234567890"];
+const MOST_LISTED = 100;
+
+export const needsFilter = (classes) => classes.length > DIGITS.length;
+
+/** Returns `{ element, byKey, filter }`: `byKey` maps a key to its class, and `filter` is the input if there is one. */
+export function choices(classes, suggestion, choose) {
+  const label = (name) => [h("bdi", name), name === suggestion && h("span.tag", "suggested")];
+  // The second click of a double click would land on the next case.
+  const onClick = (name) => (event) => event.detail > 1 || choose(name);
+  return needsFilter(classes) ? filtered(classes, label, onClick, choose) : keyed(classes, label, onClick);
+}
+
+function keyed(classes, label, onClick) {
+  // A class named "3" gets the key 3, wherever it stands.
+  const free = DIGITS.filter((digit) => !classes.includes(digit));
+  const byKey = new Map(classes.map((name) => [DIGITS.includes(name) ? name : free.shift(), name]));
+  const ownKeys = classes.every((name) => DIGITS.includes(name));
+  const button = ([digit, name]) =>
+    h("button", { type: "button", "aria-keyshortcuts": digit, onclick: onClick(name) }, !ownKeys && key(digit), label(name));
+  return { element: h(ownKeys ? "div.choices.pad" : "div.choices", [...byKey].map(button)), byKey, filter: null };
+}
+
+function filtered(classes, label, onClick, choose) {
+  const list = h("ul.options", { id: "options", role: "listbox", "aria-label": "Classes" });
+  const tally = h("p.muted.small", { role: "status" });
+  const filter = h("input", {
+    role: "combobox",
+    "aria-label": "Filter the classes",
+    "aria-controls": "options",
+    "aria-expanded": true,
+    "aria-autocomplete": "list",
+    placeholder: "Type to filter",
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: "false",
+    oninput: search,
+    onkeydown: onKey,
+  });
+  let listed, active;
+
+  function search() {
+    const found = matches(classes, filter.value);
+    listed = found.slice(0, MOST_LISTED);
+    fill(list, listed.map((name, i) => h("li", { id: `option-${i}`, role: "option", onclick: onClick(name) }, label(name))));
+    list.hidden = !listed.length;
+    list.scrollTop = 0;
+    filter.ariaExpanded = listed.length > 0;
+    const rest = found.length > listed.length ? `; the first ${listed.length} are listed` : "";
+    fill(tally, found.length ? `${count(found.length)} of ${count(classes.length)} classes${rest}` : "No class matches.");
+    // Nothing is chosen until something is typed, so that a second Enter decides nothing.
+    activate(filter.value.trim() && listed.length ? 0 : -1);
+  }
+
+  function activate(index) {
+    active = index;
+    [...list.children].forEach((option, i) => (option.ariaSelected = i === index));
+    if (index < 0) return filter.removeAttribute("aria-activedescendant");
+    filter.setAttribute("aria-activedescendant", `option-${index}`);
+    list.children[index].scrollIntoView({ block: "nearest" });
+  }
+
+  function onKey(event) {
+    if (event.isComposing) return;
+    if (event.key === "ArrowDown") activate(Math.min(active + 1, listed.length - 1));
+    else if (event.key === "ArrowUp") activate(Math.max(active - 1, -1));
+    else if (event.key === "Escape") filter.blur();
+    else if (event.key !== "Enter") return;
+    else if (active >= 0 && !event.repeat) choose(listed[active]);
+    event.preventDefault();
+  }
+
+  search();
+  return { element: h("div.filtered", filter, list, tally), byKey: new Map(), filter };
+}
+
+const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+
+/** The classes that hold every word typed: the very name first, then those that start so, then those with such a word. */
+function matches(classes, typed) {
+  const query = folded(typed.trim());
+  if (!query) return classes;
+  const words = query.split(/\s+/);
+  const rank = (name, text) =>
+    [name === typed.trim(), text === query, text.startsWith(query), text.split(/[\s_./-]+/).some((word) => word.startsWith(words[0])), true].indexOf(true);
+  return classes
+    .map((name) => [name, folded(name)])
+    .filter(([, text]) => words.every((word) => text.includes(word)))
+    .map(([name, text]) => ({ name, rank: rank(name, text) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ name }) => name);
+}

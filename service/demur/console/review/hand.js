@@ -1,0 +1,155 @@
+// The cases that a reviewer holds: the open one and the next. It claims them, renews their leases and gives them back.
+
+import { versionOf } from "../case/versions.js";
+import { ApiError, post, serviceNow } from "../core/api.js";
+import { ignoreApiError } from "../core/loading.js";
+import { act, inTurn, whyLost } from "./leases.js";
+
+const SIZE = 2;
+const TICK_MS = 100;
+const POLL_MS = 1500;
+const RETRY_MS = 1000;
+const RENEW_MS = { least: 200, most: 15_000 }; // renewing is also how we hear that a case was withdrawn
+export const IDLE_MINUTES = 15;
+
+/** Fires "change". */
+export class Hand extends EventTarget {
+  cases = []; // the first is the open one; it has `lost`, the reason, once its lease no longer works
+  status = "loading"; // why there is no open case: "loading", "empty", "failed" or "paused"
+  error = null; // of the last claim
+  #question;
+  #outbox;
+  #busy = false;
+  #closed = false;
+  #nextClaim = 0;
+  #activeAt = Date.now();
+
+  constructor({ me, outbox, model, signal }) {
+    super();
+    this.#question = { reviewer: me.open ? me.name : null, model };
+    this.#outbox = outbox;
+    const timer = setInterval(() => this.#tend(), TICK_MS);
+    const close = () => {
+      clearInterval(timer);
+      this.#closed = true;
+      this.#giveBack();
+    };
+    outbox.addEventListener("leaving", close, { signal });
+    signal.addEventListener("abort", close);
+    for (const type of ["keydown", "pointerdown", "pointermove", "wheel"]) {
+      addEventListener(type, () => (this.#activeAt = Date.now()), { signal, capture: true, passive: true });
+    }
+    this.#tend();
+  }
+
+  get open() {
+    return this.cases[0] ?? null;
+  }
+
+  /** Goes on to the next case. */
+  drop() {
+    this.cases.shift();
+    this.#claimNow();
+  }
+
+  putBack(review) {
+    this.cases = [review, ...this.cases.filter(({ lost }) => !lost)];
+    this.#changed();
+  }
+
+  resume() {
+    this.#activeAt = Date.now();
+    this.#claimNow();
+  }
+
+  #claimNow() {
+    this.status = this.error ? "failed" : "loading";
+    this.#nextClaim = 0;
+    this.#changed();
+    this.#tend();
+  }
+
+  async #tend() {
+    if (this.#busy || this.#closed || this.status === "paused") return;
+    if (!this.open) this.#activeAt = Date.now();
+    if (Date.now() - this.#activeAt > IDLE_MINUTES * 60_000) {
+      this.status = "paused";
+      this.#giveBack();
+      return this.#changed();
+    }
+    this.#busy = true;
+    try {
+      for (const review of this.#leased.filter(({ renewAt }) => renewAt <= Date.now())) {
+        await inTurn(() => this.#renew(review));
+      }
+      // A hidden tab takes nothing new from the reviewers who are there.
+      if (this.cases.length < SIZE && this.#nextClaim <= Date.now() && !document.hidden) {
+        await inTurn(() => this.#claim());
+      }
+    } finally {
+      this.#busy = false;
+    }
+  }
+
+  get #leased() {
+    return [...this.cases, ...this.#outbox.held].filter(({ lost }) => !lost);
+  }
+
+  async #renew(review) {
+    if (!this.#leased.includes(review)) return;
+    try {
+      review.renewAt = renewalTime(await act(review, "renew"));
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      review.renewAt = Date.now() + RETRY_MS;
+      if (error.passing) return;
+      review.lost = whyLost(error);
+      // The open case stays until its reviewer has read why: their next key was meant for it.
+      this.cases = this.cases.filter((other, i) => i === 0 || other !== review);
+      this.#changed();
+    }
+  }
+
+  async #claim() {
+    const limit = SIZE - this.cases.length;
+    if (limit <= 0 || this.#closed) return;
+    try {
+      const { reviews } = await post("v1/reviews/claim", { ...this.#question, limit });
+      const fresh = reviews.filter((review) => !this.#adopt(review));
+      if (this.#closed) return this.#outbox.giveBack(fresh);
+      for (const review of fresh) this.cases.push({ ...review, renewAt: renewalTime(review) });
+      // So that a case appears whole, and its next one is ready to.
+      await Promise.all(fresh.map((review) => versionOf(review).catch(ignoreApiError)));
+      this.#nextClaim = reviews.length < limit ? Date.now() + POLL_MS : 0;
+      this.status = reviews.length < limit ? "empty" : "loading";
+      this.error = null;
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      this.#nextClaim = Date.now() + (error.passing ? RETRY_MS : 10 * POLL_MS);
+      this.status = "failed";
+      this.error = error;
+    }
+    this.#changed();
+  }
+
+  /** A lease of ours that ran out can come back to us as a new one. Returns whether this is such a case. */
+  #adopt(claimed) {
+    const known = this.cases.find(({ id }) => id === claimed.id);
+    if (known) Object.assign(known, { lease: claimed.lease, lost: null, renewAt: renewalTime(claimed) });
+    return Boolean(known) || this.#outbox.adopt(claimed);
+  }
+
+  #giveBack() {
+    this.#outbox.endUndo();
+    this.#outbox.giveBack(this.cases.splice(0).filter(({ lost }) => !lost));
+  }
+
+  #changed() {
+    if (!this.#closed) this.dispatchEvent(new Event("change"));
+  }
+}
+
+function renewalTime({ lease_expires_at: expiresAt }) {
+  const third = (Date.parse(expiresAt) - serviceNow()) / 3;
+  return Date.now() + Math.min(Math.max(third, RENEW_MS.least), RENEW_MS.most);
+}

@@ -1,0 +1,86 @@
+// Beside a case: everything that a reviewer can do with it.
+
+import { copyButton } from "../core/clipboard.js";
+import { h, quoted } from "../core/dom.js";
+import { caseName } from "../core/format.js";
+import { icon } from "../core/icons.js";
+import { key } from "../core/parts.js";
+import { tab } from "../core/storage.js";
+import { choices } from "./choices.js";
+
+const LONGEST_NOTE = 10_000;
+const hasKeyboard = matchMedia("(hover: hover)"); // on a phone, focus would cover the case with a keyboard
+
+// A note outlasts a reload, after which its case usually comes back.
+const draftKey = (review) => `note:${review.id}`;
+export const saveDraft = (review, text) => (text ? tab.set(draftKey(review), text) : tab.remove(draftKey(review)));
+
+/** `decide(action, label, note)` is for this review alone. Returns the element, `focus`, and `handle` for a key. */
+export function panel(review, decide) {
+  const act = (action, label) => decide(action, label, note.value.trim().toWellFormed());
+  const { element: classes, byKey, filter } = choices(review.classes, review.suggestion, (name) => act("resolve", name));
+  const hint = (letter) => key(filter ? `Alt ${letter}` : letter);
+  const focus = () => hasKeyboard.matches && filter?.focus({ preventScroll: true });
+
+  const note = h("textarea", {
+    id: "note",
+    rows: 2,
+    dir: "auto",
+    maxlength: LONGEST_NOTE,
+    placeholder: "Add a note",
+    oninput: () => saveDraft(review, note.value),
+    onkeydown(event) {
+      if (event.isComposing || !(event.key === "Escape" || (event.key === "Enter" && !event.shiftKey))) return;
+      event.preventDefault();
+      note.blur();
+      focus();
+    },
+  });
+  note.value = tab.get(draftKey(review)) ?? "";
+
+  const button = (text, symbol, letter, action) =>
+    h("button", { type: "button", onclick: (event) => event.detail > 1 || act(action) }, icon(symbol), text, hint(letter));
+  const element = h(
+    "section.card.panel",
+    { "aria-labelledby": "verdict" },
+    h("header", h("h2", { id: "verdict" }, "Verdict"), copyButton(caseName(review.id), () => review.id, "Copy the id")),
+    classes,
+    // Below the classes, so that they stay under the pointer from case to case.
+    review.suggestion != null && h("p.suggestion", "The model suggests ", quoted(review.suggestion), "."),
+    h("div.note", h("label", { for: "note" }, "Note", hint("N")), note),
+    h("div.actions", button("Skip", "skip", "S", "release"), button("Escalate", "escalate", "E", "escalate")),
+  );
+
+  function handle(command, bare) {
+    if (filter && bare) {
+      // Wherever the focus is, typing "refund" must filter, and not escalate at its second letter.
+      if (command !== " " && command !== "?") filter.focus();
+      return command === "/";
+    }
+    if (byKey.has(command)) act("resolve", byKey.get(command));
+    else if (command === "s") act("release");
+    else if (command === "e") act("escalate");
+    else if (command === "n") note.focus();
+    else return false;
+    return true;
+  }
+  return { element, focus, handle };
+}
+
+/** In place of the panel, once the case is no longer this reviewer's. */
+export function lostPanel(review, next) {
+  const note = tab.get(draftKey(review));
+  const element = h(
+    "section.card.panel.lost",
+    { role: "alert" },
+    h("h2", icon("warning"), "This case is no longer yours"),
+    h("p", review.lost),
+    note && h("p.muted", "Your note was ", quoted(note), "."),
+    h("button.primary", { type: "button", onclick: next }, "Next case", key("Enter")),
+  );
+  const handle = (command) => {
+    if (command === "enter") next();
+    return command === "enter";
+  };
+  return { element, focus() {}, handle };
+}

@@ -1,0 +1,52 @@
+// The queues, to pick one from.
+
+import { ALL_MODELS, address } from "../core/address.js";
+import { fill, h } from "../core/dom.js";
+import { count, plural } from "../core/format.js";
+import { onCommand } from "../core/keys.js";
+import { blank, key } from "../core/parts.js";
+
+export function picker(main, { directory, signal }) {
+  const list = h("div.queues");
+
+  function queue(href, shortcut, name, about, pending) {
+    return h(
+      "a.card.queue",
+      { href, "aria-keyshortcuts": shortcut },
+      h("span.name", name, shortcut && key(shortcut)),
+      h("span.muted", about),
+      h(pending ? "span.waiting" : "span.waiting.none", h("strong", count(pending)), " waiting"),
+    );
+  }
+
+  function about(name) {
+    const model = directory.model(name);
+    if (!model) return "No longer served";
+    const { classes } = model;
+    const few = classes.length <= 4 && classes.join("").length <= 40;
+    return few ? classes.flatMap((text, i) => [i > 0 && " · ", h("bdi", text)]) : `${count(classes.length)} classes`;
+  }
+
+  function render() {
+    const { queues } = directory;
+    const focused = [...list.children].indexOf(document.activeElement);
+    fill(
+      list,
+      queues.map(({ model, pending }, i) => queue(address("review", model), i < 9 ? `${i + 1}` : null, model, about(model), pending)),
+      queues.length > 1 &&
+        queue(address("review", ALL_MODELS), "A", "All models", plural(queues.length, "queue"), directory.total("pending")),
+      !queues.length && blank("inbox", "No model is served yet", h("p", "One appears here as soon as the service has loaded it.")),
+    );
+    list.children[focused]?.focus();
+  }
+
+  onCommand(signal, (command) => {
+    const link = [...list.children].find((one) => one.ariaKeyShortcuts === command.toUpperCase());
+    link?.click();
+    return Boolean(link);
+  });
+  directory.addEventListener("change", render, { signal });
+  directory.refresh();
+  fill(main, h("div.page-head", h("h1", "Pick a model")), list);
+  render();
+}

@@ -1,0 +1,33 @@
+// The last thing that the reviewer did, for as long as it can be undone.
+
+import { fill, h } from "../core/dom.js";
+import { caseName } from "../core/format.js";
+import { key } from "../core/parts.js";
+import { UNDO_MS } from "./outbox.js";
+
+/** `keyName()` is the key that undoes just now. */
+export function undoBar(outbox, undo, keyName, signal) {
+  const bar = h("div.undo", { role: "status" });
+  let shown = null;
+
+  function update() {
+    const entry = outbox.latest;
+    if (entry?.key === shown) return;
+    shown = entry?.key;
+    if (!entry) return fill(bar);
+    const done = { resolve: h("bdi", entry.label), release: "Skipped", escalate: "Escalated" }[entry.action];
+    const time = { "--whole": `${UNDO_MS}ms`, "--gone": `${entry.at - Date.now()}ms` };
+    fill(
+      bar,
+      h(
+        "div.toast",
+        time,
+        h("span", `Case ${caseName(entry.id)}`),
+        h("strong", done),
+        h("button", { type: "button", onclick: undo }, "Undo", key(keyName())),
+      ),
+    );
+  }
+  outbox.addEventListener("change", update, { signal });
+  return bar;
+}

@@ -1,0 +1,59 @@
+// The bar at the top: the sections, and who is signed in.
+
+import { ALL_MODELS, address, here } from "../core/address.js";
+import { ROOT } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { count } from "../core/format.js";
+import { icon } from "../core/icons.js";
+import { menu } from "../core/menu.js";
+import { key } from "../core/parts.js";
+import { showHelp } from "./help.js";
+import { sectionsFor } from "./routes.js";
+import { setTheme, theme, THEMES } from "./theme.js";
+
+export const logo = () => h("img.logo", { src: new URL("review/icon.svg", ROOT), alt: "" });
+
+export function header({ me, directory }, signal, signOut) {
+  const links = sectionsFor(me).map(({ name, title }) => ({ name, title, element: h("a") }));
+  let model = null; // goes along from section to section
+
+  function update() {
+    const { section, subject } = here();
+    if (section !== "decisions" && subject && subject !== ALL_MODELS) model = subject;
+    const escalated = directory.total("escalated");
+    for (const { name, title, element } of links) {
+      const badge = name === "decisions" && escalated > 0;
+      element.href = address(name, name === "decisions" ? null : model);
+      element.ariaCurrent = name === section ? "page" : null;
+      fill(element, title, badge && h("span.badge", count(escalated), h("span.unseen", " escalated")));
+    }
+  }
+  addEventListener("hashchange", update, { signal });
+  directory.addEventListener("change", update, { signal });
+  update();
+
+  const choose = ([value, text]) =>
+    h(
+      "button",
+      { type: "button", "aria-pressed": theme() === value, onclick: () => setTheme(value) },
+      text,
+      theme() === value && icon("check"),
+    );
+  const items = () => [
+    h("p", h("strong", h("bdi", me.name)), h("span.muted", me.open ? "This service has no keys" : `Role: ${me.role}`)),
+    h("hr"),
+    Object.entries(THEMES).map(choose),
+    h("hr"),
+    h("a", { href: new URL("docs", ROOT), target: "_blank" }, "API reference"),
+    h("button", { type: "button", onclick: signOut }, "Sign out"),
+  ];
+  const initial = h("span.initial", { "aria-hidden": true }, [...me.name][0].toUpperCase());
+
+  return h(
+    "header.top",
+    h("a.brand", { href: "#/", "aria-label": "Demur" }, logo(), h("span", "Demur")),
+    h("nav", { "aria-label": "Sections" }, links.map(({ element }) => element)),
+    me.may("reviewer") && h("button.quiet.keys", { type: "button", onclick: showHelp }, "Shortcuts", key("?")),
+    menu([initial, h("bdi.name", me.name)], items, signal),
+  );
+}

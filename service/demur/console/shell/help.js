@@ -1,0 +1,43 @@
+// The list of keys.
+
+import { h } from "../core/dom.js";
+import { isTyping } from "../core/keys.js";
+
+const KEYS = [
+  [["1", "…", "9", "0"], "Give the verdict that has this key"],
+  [["Enter"], "With many classes: type to filter, then give the highlighted one"],
+  [["N"], "Write a note; Enter when done"],
+  [["S"], "Skip: leave it to someone else"],
+  [["E"], "Escalate to an admin"],
+  [["U"], "Undo, for five seconds"],
+  [["M"], "Pick another model"],
+  [["?"], "Show these keys"],
+];
+
+export function showHelp() {
+  if (document.querySelector("dialog[open]")) return;
+  const row = ([keys, meaning]) =>
+    h("div", h("dt", keys.map((key) => (key === "…" ? key : h("kbd", key)))), h("dd", meaning));
+  const dialog = h(
+    "dialog",
+    { "aria-labelledby": "help-title", onclose: () => dialog.remove() },
+    h("h2", { id: "help-title" }, "Keyboard shortcuts"),
+    h("dl.key-list", KEYS.map(row)),
+    h("p.muted", "With more than ten classes, letters go to the filter: hold ", h("kbd", "Alt"), " for these commands."),
+    h("button", { type: "button", onclick: () => dialog.close() }, "Close"),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+export function watchForHelp(signal) {
+  const onKey = (event) => {
+    const inEmptyFilter = event.target.role === "combobox" && !event.target.value;
+    if (event.key !== "?" || event.repeat || (isTyping(event) && !inEmptyFilter)) return;
+    event.preventDefault();
+    const open = document.querySelector("dialog[open]");
+    if (open) open.close();
+    else showHelp();
+  };
+  addEventListener("keydown", onKey, { signal });
+}

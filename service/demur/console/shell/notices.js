@@ -1,0 +1,49 @@
+// What must be said whichever view is open: the service is away, or a verdict was refused.
+
+import { connection } from "../core/api.js";
+import { fill, h, quoted } from "../core/dom.js";
+import { caseName, plural } from "../core/format.js";
+import { icon } from "../core/icons.js";
+
+export function notices(outbox, signal) {
+  const away = h("div", { role: "status" });
+  const refusals = h("div", { role: "alert" });
+  let shownAway, shownRefusals;
+
+  function update() {
+    const text = awayText(outbox);
+    if (text !== shownAway) fill(away, text && h("div.notice.warn", icon("offline"), h("p", text)));
+    const refused = outbox?.refused ?? [];
+    const keys = refused.map(({ key }) => key).join();
+    if (keys !== shownRefusals) fill(refusals, refused.map((entry) => refusal(entry, () => outbox.dismiss(entry))));
+    [shownAway, shownRefusals] = [text, keys];
+  }
+  connection.addEventListener("change", update, { signal });
+  outbox?.addEventListener("change", update, { signal });
+  update();
+  return h("aside.notices", { "aria-label": "Notices" }, away, refusals);
+}
+
+function awayText(outbox) {
+  const unsent = outbox?.unsent.length ?? 0;
+  if (connection.reachable && !(unsent && outbox.stuck)) return null;
+  const cause = connection.reachable ? "The service cannot save just now." : "No connection to the service.";
+  if (!unsent) return `${cause} This page keeps trying.`;
+  const kept = outbox.durable ? "kept on this device" : "kept while this page stays open";
+  return `${cause} ${plural(unsent, "verdict")} ${unsent === 1 ? "is" : "are"} ${kept}, and will be sent when it is back.`;
+}
+
+function refusal({ id, action, label, note, refused }, dismiss) {
+  const what = action === "resolve" ? ["Your verdict ", quoted(label), " on"] : "Your escalation of";
+  return h(
+    "div.notice.bad",
+    icon("warning"),
+    h(
+      "p",
+      h("strong", what, " case ", h("span", { title: id }, caseName(id)), " was not saved. "),
+      refused,
+      note && [" Your note was ", quoted(note), "."],
+    ),
+    h("button", { type: "button", onclick: dismiss }, "Dismiss"),
+  );
+}

@@ -1,0 +1,57 @@
+// The first screen: a key, or a name while the service has no keys.
+
+import { fill, h } from "../core/dom.js";
+import { sentence } from "../core/format.js";
+import { forget, signIn } from "../core/session.js";
+import { logo } from "./header.js";
+
+const KEY_REFUSED = "The service needs a key that it knows. Verdicts that were not sent yet go out once you sign in.";
+
+/** Resolves with whoever signs in. */
+export function askToSignIn(main, open, reason) {
+  document.title = "Sign in · Demur";
+  const field = open
+    ? h("input", { id: "credential", autocomplete: "name", maxlength: 100, required: true })
+    : h("input", { id: "credential", type: "password", autocomplete: "current-password", required: true });
+  const remember = h("input", { type: "checkbox" });
+  const problem = h("p.problem", { role: "alert" }, reason === "refused" && KEY_REFUSED);
+
+  return new Promise((resolve) => {
+    async function submit(event) {
+      event.preventDefault();
+      const given = field.value.replace(/\p{Cc}/gu, " ").trim().toWellFormed();
+      if (!given) return fill(problem, open ? "Give a name." : "Give a key.");
+      if (!open && /[^ -~]/.test(given)) return fill(problem, "This is not a key. Paste it again.");
+      try {
+        const me = await signIn(open ? { name: given } : { key: given, remember: remember.checked });
+        if (!me.name) return resolve(askToSignIn(main, true));
+        if (me.role !== "caller") return resolve(me);
+        forget();
+        fill(problem, "This is a caller’s key. The console needs a reviewer’s, a monitor’s or an admin’s.");
+      } catch (error) {
+        if (open && error.status === 401) return resolve(askToSignIn(main, false, "refused"));
+        fill(problem, sentence(error.message));
+      }
+    }
+
+    const about = open
+      ? "This service has no keys, so a name is enough. It goes on record with your verdicts."
+      : ["Whoever runs this service makes your key with ", h("code", "demur keys create"), "."];
+    fill(
+      main,
+      h(
+        "form.card.sign-in",
+        { onsubmit: submit },
+        logo(),
+        h("h1", "Sign in to Demur"),
+        h("p.muted", about),
+        h("label", { for: "credential" }, open ? "Your name" : "Your key"),
+        field,
+        !open && h("label.check", remember, "Remember it on this device"),
+        problem,
+        h("button.primary", "Continue"),
+      ),
+    );
+    field.focus();
+  });
+}
