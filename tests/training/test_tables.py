@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from demur.errors import InvalidInput
-from demur_training.tables.delimited import ReadOptions, read_table
 from demur_training.tables.features import learn_features
 from demur_training.tables.labels import classes_in
 from demur_training.tables.numbers import read_numbers
+from demur_training.tables.reading import read_table
+from demur_training.tables.table import ReadOptions
 
 PLAIN = "amount,town,label\n1234.5,Zürich,NA\n-0.25,Köln,?\n,Besançon,NA\n"
 
@@ -66,7 +67,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, content):
         ("x;label\n5;a\n1.234;b\n", 'line 3, column "x": "1.234" may have decimals or thousands'),
         ("x,label\n$5,a\n$6,b\n", 'expected a number, got "\\$5"'),
         ("x,label\n1e39,a\n", "fits float32"),
-        (b"PK\x03\x04....", "save it as CSV"),
+        (b"PK\x03\x04....", "cannot be read as an Excel workbook"),
         (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "cannot be read"),
     ],
     ids=lambda _: "",
@@ -74,7 +75,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, content):
 def test_a_file_that_could_be_misread_gets_a_message_with_its_place(read, content, message):
     def learn():
         table = read(content)
-        learn_features(table, ["x"], np.ones(len(table), dtype=bool), ())
+        learn_features(table, ["x"], np.ones(len(table), dtype=bool), {})
 
     with pytest.raises(InvalidInput, match=message):
         learn()
@@ -98,7 +99,7 @@ def test_another_encoding_can_be_named(read):
 
 def test_held_out_rows_shape_no_feature_and_codes_can_be_declared_categories(read):
     table = read("x,zip,area,label\n1,10,NA,a\n3,10,NA,b\n,20,?,a\n2,10,EU,a\n99,30,AS,b\n")
-    x, zip_code, area = learn_features(table, ["x", "zip", "area"], np.arange(5) < 4, ["zip"])
+    x, zip_code, area = learn_features(table, ["x", "zip", "area"], np.arange(5) < 4, {"zip": "category"})
     assert (x.minimum, x.maximum, x.scaling.center, x.had_missing) == (1, 3, 2, True)
     assert (zip_code.categories, zip_code.had_rare) == (("10",), True)
     assert (area.categories, area.had_rare, area.had_missing) == (("NA",), True, True)

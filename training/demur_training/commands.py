@@ -5,11 +5,9 @@ Heavy modules are imported inside each command, so that `--help` is quick and a 
 
 import csv
 import json
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TextIO
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -17,15 +15,17 @@ from typer import Argument, Option
 from demur.errors import InvalidInput, show
 from demur.rejection.links import Link
 from demur_training.choices import CalibratorName, Loss, RecipeName
+from demur_training.outputs import utf8_stdout, writing
 
 if TYPE_CHECKING:
     from demur.bundle.folder import Model
     from demur.rejection.policy import Policy
     from demur_training.calibrating.choosing import CorrectionOptions
+    from demur_training.tables.features import FeatureType
 
 app = typer.Typer()
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A CSV or TSV file with a header; it may be gzipped.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="A table: CSV or TSV (gzipped too), Parquet, xlsx or JSON Lines.")]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="models/NAME for its served version, or models/NAME/2.")]
 Label = Annotated[str, Option(metavar="COL", help="The column that holds the true class.")]
 Out = Annotated[Path, Option(metavar="models/NAME", help="The model's folder; the bundle becomes its next version.")]
@@ -39,6 +39,11 @@ ClassShares = Annotated[
 ]
 Encoding = Annotated[str | None, Option(help="The file's encoding, if it is not Unicode or Windows-1252.")]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if the file leaves it in doubt.")]
+DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="Whether 01/02/2025 has the day or the month first.")]
+Missing = Annotated[
+    list[str] | None, Option(metavar="TEXT", help="A further mark for a missing value, such as -999. May be repeated.")
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook, if several could be the table.")]
 
 
 @app.command()
@@ -57,6 +62,13 @@ def train(
     category: Annotated[
         list[str] | None, Option(metavar="COL", help="A column of categories that look like numbers. May be repeated.")
     ] = None,
+    number: Annotated[list[str] | None, Option(metavar="COL", help="A column of numbers. May be repeated.")] = None,
+    date: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column of dates, such as 20250331. May be repeated.")
+    ] = None,
+    boolean: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column of booleans, such as 0 and 1. May be repeated.")
+    ] = None,
     holdout: Annotated[
         float | None, Option(help="The share of rows kept for calibration; 0 trains on all.", show_default="0.2")
     ] = None,
@@ -66,6 +78,9 @@ def train(
     weight: Annotated[str | None, Option(metavar="COL", help="A column of weights for the training rows.")] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    date_order: DateOrder = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
 ) -> None:
     """Train a network on a labelled table, and write a bundle."""
     if holdout is not None and calibration is not None:
@@ -76,19 +91,20 @@ def train(
     from demur_training import training
     from demur_training.learning import LearnOptions
     from demur_training.publishing import publish
-    from demur_training.tables.delimited import ReadOptions
+    from demur_training.tables.table import ReadOptions
 
     check_writable(out)
     options = training.TrainOptions(
         label=label,
         ignore=ignore or (),
-        categories=category or (),
+        types=_types({"category": category, "number": number, "date": date, "boolean": boolean}),
         holdout=training.TrainOptions.holdout if holdout is None else holdout,
         calibration=calibration,
         weight=weight,
         learning=LearnOptions(loss, recipe, seed, cost, beta, _correction(calibrator, class_shares)),
     )
-    print(publish(training.train(data, options, ReadOptions(encoding, decimal)), out))
+    reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
+    print(publish(training.train(data, options, reading), out))
 
 
 @app.command("import")
@@ -107,17 +123,21 @@ def import_(
     output: Annotated[str | None, Option(help="The graph's output that holds the scores, if it has several.")] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    date_order: DateOrder = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
 ) -> None:
     """Make a bundle from an ONNX graph, or from a model's scores alone."""
     from demur.bundle.folder import check_writable
     from demur_training.importing.drafts import ImportOptions, import_model
     from demur_training.publishing import publish
-    from demur_training.tables.delimited import ReadOptions
+    from demur_training.tables.table import ReadOptions
 
     check_writable(out)
     names = None if classes is None else _items(classes)
     options = ImportOptions(label, link, names, ignore or (), output, _correction(calibrator, class_shares))
-    print(publish(import_model(graph, calibration, options, ReadOptions(encoding, decimal)), out))
+    reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
+    print(publish(import_model(graph, calibration, options, reading), out))
 
 
 @app.command()
@@ -132,20 +152,24 @@ def evaluate(
     ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    date_order: DateOrder = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
 ) -> None:
     """Measure reject and error rates on a labelled table."""
     from demur_training.evaluation import offline, text
-    from demur_training.tables.delimited import ReadOptions
+    from demur_training.tables.table import ReadOptions
 
     opened, chosen = _open(model, policy)
-    evaluation = offline.evaluate(opened, data, label, chosen, ReadOptions(encoding, decimal))
+    reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
+    evaluation = offline.evaluate(opened, data, label, chosen, reading)
     if report is not None:
         from demur_training.evaluation.report import render
 
         page = render(evaluation, data.name)
-        with _writing(report, "--report", data) as file:
+        with writing(report, "--report", data) as file:
             file.write(page)
-    print(json.dumps(text.as_json(evaluation), indent=2) if as_json else text.as_text(evaluation))
+    print(json.dumps(text.as_json(evaluation), indent=2) if as_json else text.as_text(evaluation), file=utf8_stdout())
 
 
 @app.command()
@@ -155,33 +179,34 @@ def predict(
     policy: PolicyText = None,
     out: Annotated[Path | None, Option(help="Write the CSV here instead of to stdout.")] = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add a column p_CLASS per class.")] = False,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL", help="Copy this column, such as an id, to the output. May be repeated.")
+    ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
+    date_order: DateOrder = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
 ) -> None:
     """Decide a table's rows as the service would, and write a CSV row for each. Nothing is queued."""
     from demur_training.evaluation import offline
     from demur_training.evaluation.decisions_csv import write_decisions
-    from demur_training.tables.delimited import ReadOptions
+    from demur_training.tables.table import ReadOptions
 
     opened, chosen = _open(model, policy)
-    decisions = offline.predict(opened, data, chosen, ReadOptions(encoding, decimal))
-    classes = opened.bundle.manifest.classes
-    if out is None:
-        write_decisions(sys.stdout, decisions, classes, probabilities)
-        return
-    with _writing(out, "--out", data) as file:
-        write_decisions(file, decisions, classes, probabilities)
+    reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
+    parts = offline.predict(opened, data, chosen, reading, keep or ())
+    with nullcontext(utf8_stdout()) if out is None else writing(out, "--out", data) as file:
+        write_decisions(file, parts, opened.bundle.manifest.classes, probabilities, keep or ())
 
 
-@contextmanager
-def _writing(path: Path, option: str, data: Path) -> Iterator[TextIO]:
-    try:
-        if path.exists() and path.samefile(data):
-            raise InvalidInput("is the input file, which would be lost", f"{option} {path}")
-        with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            yield file
-    except OSError as error:
-        raise InvalidInput(f"cannot be written: {error.strerror}", f"{option} {path}") from None
+def _types(columns: "dict[FeatureType, list[str] | None]") -> "dict[str, FeatureType]":
+    types: dict[str, FeatureType] = {}
+    for kind, names in columns.items():
+        for name in names or ():
+            if types.setdefault(name, kind) != kind:
+                raise InvalidInput(f"{show(name)} is also given as --{types[name]}", f"--{kind}")
+    return types
 
 
 def _items(text: str) -> list[str]:

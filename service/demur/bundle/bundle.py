@@ -27,7 +27,7 @@ _CACHED_COSTS = 1 << 22  # a rule may hold a cost per pair of classes, so with v
 def graph_of(manifest: Manifest, onnx: bytes | None) -> Graph | None:
     if manifest.graph is None or onnx is None:
         return None
-    return Graph(onnx, manifest.graph, manifest.features, manifest.link.width(len(manifest.classes)))
+    return Graph(onnx, manifest)
 
 
 class Bundle:

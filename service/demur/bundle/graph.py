@@ -1,7 +1,6 @@
 """Running an ONNX graph. The only module that imports onnxruntime."""
 
 import os
-from collections.abc import Sequence
 
 # Read once, at import. Without it onnxruntime's Linux wheel uploads telemetry.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -11,18 +10,21 @@ import onnxruntime
 
 from demur.bundle.feeds import Feeder
 from demur.bundle.instances import Texts
-from demur.bundle.manifest import Feature, GraphSpec
+from demur.bundle.manifest import Manifest
 from demur.errors import BundleError
 from demur.rejection.arrays import Floats
+from demur.rejection.links import Link
 
-_ROWS_AT_ONCE = 4096  # bounds the memory of the graph's inner layers
+_ROWS_AT_ONCE = 512  # keeps the graph's inner layers in the cache, and a worker small
 _FATAL_ONLY = 4  # failures reach the user as exceptions; the runtime's own log would repeat them
 
 
 class Graph:
     """Checked values in, raw scores out."""
 
-    def __init__(self, onnx: bytes, spec: GraphSpec, features: Sequence[Feature], width: int) -> None:
+    def __init__(self, onnx: bytes, manifest: Manifest) -> None:
+        spec = manifest.graph
+        assert spec is not None
         options = onnxruntime.SessionOptions()
         # Cores are used by running more workers; the default is a spinning thread on each.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -34,8 +36,9 @@ class Graph:
             self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's exceptions share no narrower base
             raise BundleError(f"onnxruntime cannot load the graph: {error}") from error
-        self._feeder, self._outputs, self._width = Feeder(spec, features), [spec.output], width
-        self._fixed_rows = spec.rows
+        self._feeder, self._outputs, self._link = Feeder(spec, manifest.features), [spec.output], manifest.link
+        self._width, self._fixed_rows = manifest.link.width(len(manifest.classes)), spec.rows
+        self._single = spec.single_score
 
     def run(self, values: Floats, texts: Texts | None = None) -> Floats:
         """Raises `BundleError` if the graph fails, or gives anything but a row of scores per instance."""
@@ -63,9 +66,20 @@ class Graph:
             scores: Floats = np.asarray(self._session.run(self._outputs, feeds)[0], dtype=np.float64)
         except Exception as error:
             raise BundleError(f"the graph failed on {len(values)} rows: {error}") from error
-        if scores.shape != (len(values), self._width):
-            expected = f"[{len(values)}, {self._width}]"
-            raise BundleError(f"the graph gave scores of shape {list(scores.shape)}; expected {expected}")
+        expected = len(values), 1 if self._single else self._width
+        if scores.shape != expected:
+            if [size for size in scores.shape if size != 1] != [size for size in expected if size != 1]:
+                raise BundleError(f"the graph gave scores of shape {list(scores.shape)}; expected {list(expected)}")
+            scores = scores.reshape(expected)
+        if self._single:
+            scores = np.hstack([_other_score(self._link, scores), scores])
         if unfit is not None:
             scores[unfit] = np.nan
         return scores
+
+
+def _other_score(link: Link, second: Floats) -> Floats:
+    """The first class's score that makes the two probabilities sum to 1."""
+    if link is Link.PROBABILITIES:
+        return 1 - second
+    return np.zeros_like(second) if link is Link.SOFTMAX else -second

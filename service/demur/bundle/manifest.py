@@ -68,6 +68,7 @@ class BooleanFeature(CategoryFeature):
     type: Literal["boolean"] = "boolean"  # type: ignore[assignment]
     categories: tuple[Literal["false"], Literal["true"]] = ("false", "true")
     had_rare: Literal[False] = False
+    always: bool | None = None  # if only one value was seen; the other is then novel
 
 
 Feature = Annotated[NumberFeature | DateFeature | CategoryFeature | BooleanFeature, Field(discriminator="type")]
@@ -89,6 +90,7 @@ class GraphSpec(Part):
     output: str
     encoded: bool = True  # False for an imported graph, which gets each feature as one column, as it was sent
     rows: int | None = Field(None, ge=1)  # if it works for only this many rows a call
+    single_score: bool = False  # it gives the second of two classes' score alone
 
     @property
     def text_features(self) -> list[str]:

@@ -35,9 +35,8 @@ def _is_imputed(feature: Feature, encoded: bool) -> bool:
 
 
 def _familiar_range(feature: Feature) -> tuple[float, float]:
-    if isinstance(feature, BooleanFeature):
-        false, true, *_ = feature.histogram.counts
-        return (0.0 if false else 1.0), (1.0 if true else 0.0)
+    if isinstance(feature, BooleanFeature) and feature.always is not None:
+        return float(feature.always), float(feature.always)
     if isinstance(feature, CategoryFeature):
         return (-np.inf if feature.had_rare else 0.0), np.inf
     width = feature.maximum - feature.minimum

@@ -3,6 +3,7 @@
 Tables and requests share this, so that a row is decided alike offline and online.
 """
 
+import re
 from collections.abc import Callable
 from datetime import date, datetime
 from math import isnan, nan
@@ -19,17 +20,16 @@ OTHER = "(other)"  # how UNSEEN reads
 MISSING_MARKS = frozenset(
     {"", "?", ".", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"}
 )
-# A spreadsheet writes its booleans in the user's language.
-TRUE_WORDS = frozenset({"true", "t", "yes", "y", "wahr", "vrai", "verdadero", "vero", "waar", "ja", "oui"})
-FALSE_WORDS = frozenset({"false", "f", "no", "n", "falsch", "faux", "falso", "onwaar", "nein", "nee", "non"})
+BOOLEAN_WORDS = (  # a spreadsheet writes its booleans in the user's language
+    ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"), ("falsch", "wahr"), ("nein", "ja"), ("faux", "vrai"),
+    ("non", "oui"), ("falso", "verdadero"), ("falso", "vero"), ("onwaar", "waar"), ("nee", "ja"),
+)  # fmt: skip
 
 Coder = Callable[[object], float]
 
-_BOOLEANS = (
-    dict.fromkeys(MISSING_MARKS, nan)
-    | dict.fromkeys((*FALSE_WORDS, "0", "0.0"), 0.0)
-    | dict.fromkeys((*TRUE_WORDS, "1", "1.0"), 1.0)
-)
+_BOOLEANS = dict.fromkeys(MISSING_MARKS, nan) | {
+    word: float(value) for pair in (*BOOLEAN_WORDS, ("0", "1"), ("0.0", "1.0")) for value, word in enumerate(pair)
+}
 
 
 def coder_of(feature: Feature) -> Coder:
@@ -111,9 +111,12 @@ def _boolean(value: object) -> float:
 def _category_coder(feature: CategoryFeature) -> Coder:
     exact = {category: float(code) for code, category in enumerate(feature.categories)}
     codes = {tidy(category): code for category, code in exact.items()} | exact  # an imported model's may be untidy
-    # What else is understood, in lower case: each program spells booleans and missing values its own way.
+    # What else is understood, in lower case: each program has its own booleans, whole numbers and missing values.
     spellings = dict.fromkeys(MISSING_MARKS, nan)
     spellings |= {text.lower(): code for text, code in codes.items() if text.lower() in ("true", "false")}
+    for text, index in codes.items():
+        if re.fullmatch(r"-?[0-9]+(\.0)?", text):
+            spellings[text.removesuffix(".0") if "." in text else f"{text}.0"] = index
 
     def code(value: object) -> float:
         if value is None:
@@ -122,7 +125,7 @@ def _category_coder(feature: CategoryFeature) -> Coder:
             return spellings.get(str(value).lower(), UNSEEN)
         if isinstance(value, int | float):
             number(value)
-            value = str(value) if str(value) in codes else str(value).removesuffix(".0")
+            value = str(value)
         if not isinstance(value, str):
             raise InvalidInput(f"expected text, got {show(value)}")
         if (known := codes.get(value)) is not None:

@@ -1,5 +1,6 @@
 """The service's decisions for a table, without the service."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +14,9 @@ from demur.rejection.policy import Policy
 from demur.rejection.rates import Rates, measure
 from demur.rejection.rules import Rule, Ruling
 from demur.rejection.scores import Scores
-from demur_training.tables.delimited import ReadOptions, read_table
 from demur_training.tables.labels import labelled_rows, read_labels
+from demur_training.tables.reading import read_parts, read_table
+from demur_training.tables.table import ReadOptions, Table
 from demur_training.tables.values import read_instances
 
 
@@ -60,17 +62,22 @@ class Evaluation:
         return RiskCoverage.of(scores.certainty, scores.top != truth) if len(truth) else None
 
 
-def predict(model: Model, data: Path, policy: Policy, reading: ReadOptions) -> Decisions:
+def predict(
+    model: Model, data: Path, policy: Policy, reading: ReadOptions, keep: Sequence[str] = ()
+) -> Iterator[tuple[Table, Decisions]]:
+    """A part of the file at a time, so that memory does not grow with it. `keep` are further columns that it needs."""
     bundle = model.bundle
-    rule, table = bundle.rule(policy), read_table(data, _feature_names(model), reading)
-    return decide(bundle.score(read_instances(table, bundle.manifest)), rule, model.settings)
+    rule = bundle.rule(policy)
+    for table in read_parts(data, [*_feature_names(model), *keep], reading):
+        table.require(keep, "--keep")
+        yield table, decide(bundle.score(*read_instances(table, bundle.manifest)), rule, model.settings)
 
 
 def evaluate(model: Model, data: Path, label: str, policy: Policy, reading: ReadOptions) -> Evaluation:
     bundle = model.bundle
     table = labelled_rows(read_table(data, [label, *_feature_names(model)], reading), label)
     truth = read_labels(table, label, bundle.manifest.classes)
-    return Evaluation(model, policy, bundle.score(read_instances(table, bundle.manifest)), truth)
+    return Evaluation(model, policy, bundle.score(*read_instances(table, bundle.manifest)), truth)
 
 
 def _feature_names(model: Model) -> list[str]:

@@ -1,28 +1,51 @@
-"""Making a foreign ONNX file fit to serve: one file, one float input, one tensor of scores."""
+"""Making a foreign ONNX file fit to serve: one file, and one tensor of scores."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import cast, get_args
 
 import onnx
 
-from demur.errors import InvalidInput, show_all
+from demur.bundle.manifest import InputType
+from demur.errors import InvalidInput, show, show_all
 
-_FLOATS: dict[int, Literal["float32", "float64"]] = {
-    onnx.TensorProto.FLOAT: "float32",
-    onnx.TensorProto.DOUBLE: "float64",
-}
+Shape = tuple[int | None, ...]  # None where a size is left open
+
+_SCORE_TYPES = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE, onnx.TensorProto.FLOAT16)
+
+
+@dataclass(frozen=True)
+class ForeignInput:
+    name: str
+    dtype: InputType
+    shape: Shape
 
 
 @dataclass(frozen=True)
 class ForeignGraph:
-    onnx: bytes
-    input: str
-    dtype: Literal["float32", "float64"]
-    features: int | None  # how many the input takes, if it says
+    model: onnx.ModelProto
+    inputs: tuple[ForeignInput, ...]
     output: str
-    scores: int | None  # how many the output gives, if it says
+    output_shape: Shape
     classes: tuple[str, ...] | None  # in the order of the scores, if it says
+    vocabularies: tuple[tuple[str, ...], ...]  # the strings that each of its encoders knows
+
+    def as_exported(self) -> bytes:
+        return cast(bytes, self.model.SerializeToString())
+
+    def for_any_rows(self) -> bytes:
+        """Most graphs that were exported for a fixed number of rows work for any."""
+        model, names = onnx.ModelProto(), {graph_input.name for graph_input in self.inputs}
+        model.CopyFrom(self.model)
+        for value in model.graph.input:
+            for dimension in value.type.tensor_type.shape.dim[:1] if value.name in names else ():
+                dimension.dim_param = "rows"
+        return cast(bytes, model.SerializeToString())
+
+
+def size_of(shape: Shape) -> int | None:
+    return None if None in shape else math.prod(filter(None, shape))
 
 
 def read_graph(path: Path, output: str | None) -> ForeignGraph:
@@ -31,44 +54,82 @@ def read_graph(path: Path, output: str | None) -> ForeignGraph:
     except Exception as error:  # protobuf, the checker and the file system each raise their own
         raise InvalidInput(f"cannot be read as an ONNX model: {error}", str(path)) from None
     graph = model.graph
-    classes = _class_labels(graph)
-    _remove_zipmap(graph)
-
     weights = {tensor.name for tensor in graph.initializer}
-    inputs = [value for value in graph.input if value.name not in weights]
-    if len(inputs) != 1 or not _is_float_matrix(inputs[0]):
-        found = show_all(onnx.helper.printable_value_info(value) for value in inputs) or "none"
-        raise InvalidInput(f"expected one float input of shape [rows, features]; found {found}", str(path))
-    outputs = [value for value in graph.output if _is_float_matrix(value) and output in (None, value.name)]
-    if len(outputs) != 1:
-        found = show_all(value.name for value in graph.output)
-        cause = f"expected one float output of shape [rows, classes] among {found}; name it with --output"
+    inputs = tuple(_input(path, value) for value in graph.input if value.name not in weights)
+    if not inputs:
+        raise InvalidInput("cannot be read as an ONNX model: it has no input", str(path))
+    classes = _class_labels(graph)
+    scores = _scores(path, graph, output)
+    shape = _shape(scores)
+
+    # Declared shapes may fix the number of rows, and are often wrong in converted models; the runtime infers its own.
+    kept = onnx.helper.make_tensor_value_info(scores.name, scores.type.tensor_type.elem_type, None)
+    graph.ClearField("value_info")
+    graph.ClearField("output")
+    graph.output.append(kept)
+    _remove_unused_nodes(graph)
+    for node in graph.node:  # torch records the source files of each, with their paths
+        node.ClearField("metadata_props")
+        node.ClearField("doc_string")
+    return ForeignGraph(model, inputs, kept.name, shape, classes, _vocabularies(graph))
+
+
+def _input(path: Path, value: onnx.ValueInfoProto) -> ForeignInput:
+    element = value.type.tensor_type.elem_type
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(element).name.replace("object", "string") if element else None
+    if dtype not in get_args(InputType):
+        kind = dtype or value.type.WhichOneof("value")
+        cause = f"its input {show(value.name)} is of {kind}; expected a tensor of numbers, booleans or strings"
         raise InvalidInput(cause, str(path))
-
-    if _size(inputs[0], 0) is not None:  # exported for a fixed number of rows; most graphs work for any
-        for value in (inputs[0], *graph.output):
-            for dimension in value.type.tensor_type.shape.dim[:1]:
-                dimension.dim_param = "rows"
-        graph.ClearField("value_info")
-    return ForeignGraph(
-        onnx=model.SerializeToString(),
-        input=inputs[0].name,
-        dtype=_FLOATS[inputs[0].type.tensor_type.elem_type],
-        features=_size(inputs[0], 1),
-        output=outputs[0].name,
-        scores=_size(outputs[0], 1),
-        classes=classes,
-    )
+    return ForeignInput(value.name, cast(InputType, dtype), _shape(value))
 
 
-def _is_float_matrix(value: onnx.ValueInfoProto) -> bool:
+def _shape(value: onnx.ValueInfoProto) -> Shape:
     tensor = value.type.tensor_type
-    return tensor.elem_type in _FLOATS and (len(tensor.shape.dim) == 2 or not tensor.HasField("shape"))
+    if not tensor.HasField("shape"):
+        return None, None
+    return tuple(dimension.dim_value if dimension.dim_value > 0 else None for dimension in tensor.shape.dim)
 
 
-def _size(value: onnx.ValueInfoProto, axis: int) -> int | None:
-    dimensions = value.type.tensor_type.shape.dim
-    return (dimensions[axis].dim_value or None) if dimensions else None
+def _scores(path: Path, graph: onnx.GraphProto, named: str | None) -> onnx.ValueInfoProto:
+    outputs = {value.name: _before_zipmap(graph, value) for value in graph.output}
+    floats = {name: value for name, value in outputs.items() if value.type.tensor_type.elem_type in _SCORE_TYPES}
+    if named in floats:
+        return floats[named]
+    # A classifier's other output is its label, one number a row.
+    likely = [value for value in floats.values() if len(_shape(value)) > 1] or list(floats.values())
+    if named is None and len(likely) == 1:
+        return likely[0]
+    if not floats:
+        cause = f"gives no scores, only {show_all(outputs)}; export the model with its probabilities or logits"
+    else:
+        cause = f"expected --output to name the one that holds the scores, among {show_all(floats)}"
+    raise InvalidInput(cause, str(path))
+
+
+def _before_zipmap(graph: onnx.GraphProto, output: onnx.ValueInfoProto) -> onnx.ValueInfoProto:
+    """ZipMap turns a tensor of probabilities into a list of dicts. Take the tensor instead."""
+    makers = {name: node for node in graph.node for name in node.output}
+    node = makers.get(output.name)
+    while node is not None and node.op_type == "Identity":
+        node = makers.pop(node.input[0], None)
+    if node is None or node.op_type != "ZipMap":
+        return output
+    return onnx.helper.make_tensor_value_info(node.input[0], onnx.TensorProto.FLOAT, [None, None])
+
+
+def _remove_unused_nodes(graph: onnx.GraphProto) -> None:
+    if any(attribute.HasField("g") for node in graph.node for attribute in node.attribute):
+        return  # a branch or a loop may use any value without naming it as an input
+    makers = {name: i for i, node in enumerate(graph.node) for name in node.output}
+    used, wanted = set(), [value.name for value in graph.output]
+    while wanted:
+        if (maker := makers.get(wanted.pop())) is not None and maker not in used:
+            used.add(maker)
+            wanted += graph.node[maker].input
+    for i in reversed(range(len(graph.node))):
+        if i not in used:
+            del graph.node[i]
 
 
 def _class_labels(graph: onnx.GraphProto) -> tuple[str, ...] | None:
@@ -76,14 +137,15 @@ def _class_labels(graph: onnx.GraphProto) -> tuple[str, ...] | None:
     for node in reversed(graph.node):
         for attribute in node.attribute:
             if attribute.name.startswith("classlabels_"):
-                return (*(text.decode() for text in attribute.strings), *map(str, attribute.ints))
+                return (*_strings(attribute), *map(str, attribute.ints))
     return None
 
 
-def _remove_zipmap(graph: onnx.GraphProto) -> None:
-    """ZipMap turns a tensor of probabilities into a list of dicts. Give the tensor instead."""
-    for node in [node for node in graph.node if node.op_type == "ZipMap"]:
-        for value in graph.output:
-            if value.name == node.output[0]:
-                value.CopyFrom(onnx.helper.make_tensor_value_info(node.input[0], onnx.TensorProto.FLOAT, [None, None]))
-                graph.node.remove(node)
+def _vocabularies(graph: onnx.GraphProto) -> tuple[tuple[str, ...], ...]:
+    """Of OneHotEncoder and LabelEncoder nodes."""
+    attributes = (attribute for node in graph.node for attribute in node.attribute)
+    return tuple(_strings(attribute) for attribute in attributes if attribute.name in ("cats_strings", "keys_strings"))
+
+
+def _strings(attribute: onnx.AttributeProto) -> tuple[str, ...]:
+    return tuple(text.decode(errors="replace") for text in attribute.strings)

@@ -1,41 +1,86 @@
 """What a bundle records about a column: its type, range, categories, histogram and scaling."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from demur.bundle.manifest import CategoryFeature, Feature, Histogram, NumberFeature, Scaling
+from demur.bundle.manifest import (
+    BooleanFeature,
+    CategoryFeature,
+    DateFeature,
+    Feature,
+    Histogram,
+    NumberFeature,
+    Scaling,
+)
+from demur.bundle.values import BOOLEAN_WORDS, UNSEEN, readable
 from demur.errors import InvalidInput, show, show_all
 from demur.rejection.arrays import Floats, Mask
 from demur_training.messages import grid, warn
-from demur_training.tables.numbers import is_missing, looks_numeric, read_numbers
+from demur_training.tables.dates import read_dates, share_of_dates
+from demur_training.tables.numbers import read_numbers, share_of_numbers
+from demur_training.tables.spelling import is_missing
 from demur_training.tables.table import Table
+from demur_training.tables.values import read_column
+
+FeatureType = Literal["number", "category", "date", "boolean"]
 
 _BINS = 10
-_MOST_CATEGORIES = 100  # each one is an input of the network
+MOST_CATEGORIES = 100  # each one is an input of the network
 _ALSO_REAL_CATEGORIES = ["na", "none"]  # North America; no cover
+_USUAL_BOOLEANS = {"true", "false", "yes", "no", "1", "0"}  # callers mix these, and so do their exported labels
+_ANY_BOOLEAN = BooleanFeature(name="", had_missing=False, histogram=Histogram(counts=(0, 0, 0), missing=0))
 
 
-def learn_features(table: Table, names: Sequence[str], rows: Mask, categories: Collection[str]) -> list[Feature]:
-    """Types come from the whole table; every statistic from `rows` alone, so that held-out rows fit nothing."""
+def learn_features(table: Table, names: Sequence[str], rows: Mask, types: Mapping[str, FeatureType]) -> list[Feature]:
+    """Types come from the user or the whole table; every statistic from `rows` alone, so that the rest fit nothing."""
     features: list[Feature] = []
     for name in names:
-        cells = table.cells[name]
-        if is_missing(cells.filter(rows)).all():
-            warn(f"column {show(name)} has no values to learn from, and is left out")
-        elif name not in categories and looks_numeric(cells):
-            advice = f"; correct it, or give --category {show(name)} if the column holds categories"
-            features.append(number_feature(name, read_numbers(table, name, advice)[rows], scaled=True))
+        kind = types[name] if name in types else type_of(table.feature_cells(name))
+        if feature := _feature(table, name, kind, rows):
+            features.append(feature)
         else:
-            features.append(_category_feature(name, cells.filter(rows)))
+            warn(f"column {show(name)} has no values to learn from, and is left out")
     if not features:
         raise InvalidInput("has no column to learn from besides the label", str(table.path))
     return features
 
 
+def type_of(cells: pl.Series) -> FeatureType:
+    """What most values are. A stray word among numbers or dates is then an error, not a category."""
+    if not cells.cast(pl.Float64, strict=False).has_nulls():
+        return "number"
+    present = cells.filter(~is_missing(cells))
+    if not len(present):
+        return "number"
+    words = set(present.unique().str.to_lowercase().unique().head(len(_USUAL_BOOLEANS) + 1))
+    if (words <= _USUAL_BOOLEANS and not words <= {"0", "1"}) or words in map(set, BOOLEAN_WORDS):
+        return "boolean"
+    if share_of_numbers(present) > 0.5:
+        return "number"
+    return "date" if share_of_dates(present) > 0.5 else "category"
+
+
+def _feature(table: Table, name: str, kind: FeatureType, rows: Mask) -> Feature | None:
+    """None if these rows hold no value."""
+    if kind == "category":
+        cells = table.feature_cells(name).filter(rows)
+        return None if is_missing(cells).all() else category_feature(name, cells)
+    if kind == "boolean":
+        feature = boolean_feature(table, name, rows)
+        return feature if any(feature.histogram.counts) else None
+    advice = f"; correct it, give --missing if it marks a missing value, or --category {show(name)}"
+    values = (read_dates if kind == "date" else read_numbers)(table, name, advice)[rows]
+    if np.isnan(values).all():
+        return None
+    number = number_feature(name, values, scaled=True)
+    return DateFeature(**number.model_dump(exclude={"type"})) if kind == "date" else number
+
+
 def number_feature(name: str, values: Floats, scaled: bool) -> NumberFeature:
-    present = values[~np.isnan(values)]
+    present = values[~np.isnan(values)] + 0.0  # some formats keep the sign of a zero, and some do not
     missing = len(values) - len(present)
     edges = np.unique(np.quantile(present, np.arange(1, _BINS) / _BINS, method="lower"))
     counts = np.bincount(edges.searchsorted(present, side="left"), minlength=len(edges) + 1)
@@ -52,14 +97,23 @@ def number_feature(name: str, values: Floats, scaled: bool) -> NumberFeature:
     )
 
 
-def _category_feature(name: str, cells: pl.Series) -> CategoryFeature:
+def boolean_feature(table: Table, name: str, rows: Mask) -> BooleanFeature:
+    values = read_column(table, _ANY_BOOLEAN.model_copy(update={"name": name}))
+    if (stray := values == UNSEEN).any():
+        row = int(stray.argmax())
+        raise table.problem(row, name, f"expected true or false, got {show(table.cells[name][row])}")
+    false, true, missing = (int(np.sum(found[rows])) for found in (values == 0, values == 1, np.isnan(values)))
+    histogram = Histogram(counts=(false, true, 0), missing=missing)
+    always = None if false and true else bool(true)
+    return BooleanFeature(name=name, always=always, had_missing=missing > 0, histogram=histogram)
+
+
+def category_feature(name: str, cells: pl.Series) -> CategoryFeature:
     missing = is_missing(cells) & ~cells.str.to_lowercase().is_in(_ALSO_REAL_CATEGORIES).to_numpy()
     present = cells.filter(~missing)
     by_count = sorted(present.rename("text").value_counts().iter_rows(), key=lambda pair: (-pair[1], pair[0]))
-    common = {text: count for text, count in by_count[:_MOST_CATEGORIES] if count > 1}
+    common = {text: count for text, count in by_count[:MOST_CATEGORIES] if count > 1}
     rare = len(present) - sum(common.values())
-    if rare > len(present) / 2:
-        warn(f"column {show(name)} is mostly one-off text, such as ids or dates; consider --ignore {show(name)}")
     return CategoryFeature(
         name=name,
         categories=tuple(common),
@@ -73,8 +127,13 @@ def summary(features: Sequence[Feature]) -> str:
     """What each column was taken to be."""
 
     def values(feature: Feature) -> str:
+        if isinstance(feature, DateFeature):
+            cycles = f", and its {' and '.join(feature.cycles)}" if feature.cycles else ""
+            return f"{readable(feature, feature.minimum)} to {readable(feature, feature.maximum)}{cycles}"
         if isinstance(feature, NumberFeature):
             return f"{feature.minimum:g} to {feature.maximum:g}"
+        if isinstance(feature, BooleanFeature):
+            return "{1:,} true, {0:,} false".format(*feature.histogram.counts)
         more = len(feature.categories) - 3
         return show_all(feature.categories[:3]) + (f" and {more} more" if more > 0 else "")
 

@@ -1,0 +1,53 @@
+"""Which columns of a file of scores are the classes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from demur.errors import show_all
+from demur.rejection.links import Link
+from demur_training.messages import say
+from demur_training.tables.features import type_of
+from demur_training.tables.numbers import read_numbers
+from demur_training.tables.table import Table
+
+_PURPOSE = "without a graph, each class needs a column of scores named after it"
+
+
+def with_class_columns(table: Table, columns: Sequence[str], classes: Sequence[str]) -> tuple[Table, list[str]]:
+    """A column whose name differs from a class's only in case gets the class's. Returns the table and the columns."""
+    renamed = {}
+    for name in set(classes) - set(columns):
+        alike = [column for column in columns if column.casefold() == name.casefold() and column not in classes]
+        if len(alike) == 1:
+            renamed[alike[0]] = name
+    cells = {renamed.get(name, name): column for name, column in table.cells.items()}
+    stored = {renamed.get(name, name): mask for name, mask in table.stored.items()}
+    table = replace(table, cells=cells, stored=stored)
+    table.require(classes, _PURPOSE)
+    return table, [renamed.get(name, name) for name in columns]
+
+
+def score_classes(table: Table, columns: Sequence[str], present: Sequence[str], link: Link) -> list[str]:
+    """The columns that are classes. One that no row has as its label may be a rare class, or no class at all."""
+    scores = np.column_stack([read_numbers(table, name) for name in present])
+    others = {
+        name: read_numbers(table, name)
+        for name in columns
+        if name not in present and type_of(table.feature_cells(name)) == "number"
+    }
+    others = {name: values for name, values in others.items() if not np.isnan(values).all()}
+    if link is Link.PROBABILITIES:  # a class's column fills some of the gap to 1, and never much more
+        gap = 1 - np.nansum(scores, axis=1)
+        rare = [name for name, values in others.items() if ((values >= 0) & (values <= gap + 0.011)).all()]
+    else:  # whole numbers among fractions are ids or counts; of the rest, nothing tells
+        rare = [name for name, values in others.items() if (values % 1 > 0).any() or not (scores % 1).any()]
+        if rare:
+            cause = f"no row has {show_all(rare)} as its label. If these columns are not classes, give --ignore"
+            raise table.source.problem(f"{cause}; if they are, name every class with --classes")
+    if rare:
+        say(f"No row has {show_all(rare)} as its label; taken as classes, since the probabilities sum to 1 with them.")
+    if extra := [name for name in columns if name not in (*present, *rare)]:
+        say(f"Left out, as they are not classes: {show_all(extra)}. To say which are, give --classes.")
+    return [name for name in columns if name not in extra]

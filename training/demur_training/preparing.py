@@ -1,0 +1,101 @@
+"""A labelled file → typed rows to train on and to calibrate on. Needs no torch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from demur.bundle.manifest import DateFeature, Feature
+from demur.errors import show
+from demur.rejection.arrays import Floats, Ints
+from demur_training.messages import say, warn
+from demur_training.splitting import held_out
+from demur_training.tables.cycles import with_cycles
+from demur_training.tables.doubts import doubts
+from demur_training.tables.features import FeatureType, learn_features, summary
+from demur_training.tables.labels import classes_in, labelled_rows, read_labels
+from demur_training.tables.numbers import read_numbers
+from demur_training.tables.reading import read_table
+from demur_training.tables.table import ReadOptions, Table
+from demur_training.tables.values import read_values
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    label: str
+    ignore: Sequence[str] = ()
+    types: Mapping[str, FeatureType] = field(default_factory=dict)  # of columns, whatever they look like
+    holdout: float = 0.2
+    calibration: Path | None = None  # instead of a holdout
+    weight: str | None = None
+
+
+@dataclass(frozen=True)
+class Rows:
+    places: Table  # without its cells, which take twice the memory of the values
+    values: Floats
+    labels: Ints
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Prepared:
+    features: Sequence[Feature]
+    classes: tuple[str, ...]
+    training: Rows
+    calibration: Rows
+
+
+def prepare(data: Path, options: TableOptions, reading: ReadOptions, seed: int) -> Prepared:
+    """Says what each column was taken to be, and warns of what looks like a mistake."""
+    label = options.label
+    table = labelled_rows(read_table(data, [label], reading), label)
+    table.require(options.ignore, "--ignore")
+    for name, kind in options.types.items():
+        table.require([name], f"--{kind}")
+    classes = classes_in(table, label)
+    labels = read_labels(table, label, classes)
+    weights = _weights(table, options.weight)
+    held = held_out(labels, 0 if options.calibration else options.holdout, np.random.default_rng(seed))
+    if not weights[~held].any():
+        raise table.source.problem("every training row has weight 0", column=options.weight)
+
+    names = table.columns_besides(label, options.weight, *options.ignore)
+    features = learn_features(table, names, ~held, options.types)
+    values = read_values(table, features)
+    for i, feature in enumerate(features):
+        if isinstance(feature, DateFeature):
+            features[i] = with_cycles(feature, values[~held, i], labels[~held])
+    say(summary(features))
+    for doubt in doubts(table, features, values, labels, classes):
+        warn(doubt)
+
+    table = table.without_cells()
+    training, calibration = (Rows(table.keep(r), values[r], labels[r], weights[r]) for r in (~held, held))
+    if options.calibration:
+        calibration = _calibration_rows(options.calibration, label, features, classes, reading)
+    counts = f"{len(training.labels):,} rows to train on, {len(calibration.labels):,} to calibrate on"
+    say(f"{counts}, {len(classes)} classes")
+    return Prepared(features, classes, training, calibration)
+
+
+def _calibration_rows(
+    path: Path, label: str, features: Sequence[Feature], classes: Sequence[str], reading: ReadOptions
+) -> Rows:
+    table = labelled_rows(read_table(path, [label, *(feature.name for feature in features)], reading), label)
+    values, labels = read_values(table, features), read_labels(table, label, classes)
+    return Rows(table.without_cells(), values, labels, np.ones(len(table)))
+
+
+def _weights(table: Table, column: str | None) -> Floats:
+    if column is None:
+        if added := [name for name in table.source.extras if name.lstrip("_") == "weight"]:
+            say(f"Every row counts the same. To weight them as they occur in traffic, give --weight {added[0]}")
+        return np.ones(len(table))
+    table.require([column], "--weight")
+    weights = read_numbers(table, column)
+    if (unusable := ~(weights >= 0)).any():
+        row = int(unusable.argmax())
+        raise table.problem(row, column, f"expected a weight of 0 or more, got {show(table.cells[column][row])}")
+    return weights

@@ -1,0 +1,90 @@
+"""What is legal in a training table, but is more often a mistake."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from demur.bundle.manifest import CategoryFeature, Feature
+from demur.errors import show, show_all
+from demur.rejection.arrays import Floats, Ints
+from demur_training.tables.table import Table
+
+_FEWEST_ROWS = 20  # in fewer, any column may look like anything
+_MOST_ROWS = 20_000  # enough to tell
+_RARE_CLASS = 10
+_LEAK = 0.05  # of the errors that always guessing the commonest class makes
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uid|key|no|nr|number|index)\.?$|[a-z]I[dD]$|^(?i:id)[\W_]")
+_NUMBER_AND_UNIT = r"^[+-]?\d[\d.,]* ?[^\d\s.,]{1,12}$"
+
+
+def doubts(
+    table: Table, features: Sequence[Feature], values: Floats, labels: Ints, classes: Sequence[str]
+) -> Iterator[str]:
+    """`values` and `labels` are those of all the table's rows."""
+    counts = np.bincount(labels, minlength=len(classes))
+    if rare := [name for name, count in zip(classes, counts, strict=True) if count < _RARE_CLASS]:
+        yield f"under {_RARE_CLASS} rows for {show_all(rare)}: a class so rare can be neither learnt nor calibrated"
+    if len(labels) < _FEWEST_ROWS:
+        return
+    sample = np.random.default_rng(0).permutation(len(labels))[:_MOST_ROWS]
+    for i, feature in enumerate(features):
+        name = show(feature.name)
+        if _has_units(table, feature):
+            yield f"column {name} holds numbers with a unit, and each is taken as a category; save it without the unit"
+        elif _is_id(table, feature, values[:, i]):
+            yield f"column {name} looks like an id or free text, with hardly a value twice; consider --ignore {name}"
+        elif feature.type == "number" and table.cells[feature.name].head(_MOST_ROWS).str.contains(r"^0\d\d+$").any():
+            yield f"column {name} has leading zeros, as codes do, and is taken as a number; consider --category {name}"
+        if (right := _right_alone(values[sample, i], labels[sample])) is not None:
+            yield (
+                f"column {name} gives the label away: alone, it predicts {right:.1%} of the rows. "
+                f"If it is not known when the decision is due, give --ignore {name}"
+            )
+
+
+def _has_units(table: Table, feature: Feature) -> bool:
+    """A few such values, as in "36 months" and "60 months", make good categories."""
+    if feature.type != "category":
+        return False
+    texts = table.cells[feature.name].head(_MOST_ROWS).unique()
+    return len(texts) > _FEWEST_ROWS and bool(texts.str.contains(_NUMBER_AND_UNIT).sum() > 0.9 * len(texts))
+
+
+def _is_id(table: Table, feature: Feature, values: Floats) -> bool:
+    if isinstance(feature, CategoryFeature):
+        cells = table.feature_cells(feature.name)
+        present = cells.filter(~np.isnan(values))
+        return len(present) >= _FEWEST_ROWS and present.n_unique() > 0.6 * len(present)
+    present_values = values[~np.isnan(values)]
+    if feature.type != "number" or len(present_values) < _FEWEST_ROWS or (present_values % 1).any():
+        return False
+    # Amounts in cents also differ from row to row. Ids are counted up, fill their range, or say what they are.
+    steps, width = np.diff(present_values), feature.maximum - feature.minimum
+    counted = (steps > 0).all() or (steps < 0).all() or width < 1.2 * len(present_values)
+    return bool(counted or _ID_NAME.search(feature.name)) and len(np.unique(present_values)) > 0.95 * len(
+        present_values
+    )
+
+
+def _right_alone(values: Floats, labels: Ints) -> float | None:
+    """The share of rows that this column alone gets right, if that is nearly all. Each half predicts the other."""
+    values = np.nan_to_num(values, nan=-1e300)  # whether a value is missing gives a label away as often as the value
+    first, second = slice(0, None, 2), slice(1, None, 2)
+    wrong = sum(
+        int((_nearest_majority(values[known], labels[known], values[asked]) != labels[asked]).sum())
+        for known, asked in ((first, second), (second, first))
+    )
+    guessing = len(labels) - np.bincount(labels).max()
+    # One row on each side of a clean cut may fall on the wrong one.
+    leaks = guessing >= _RARE_CLASS and wrong <= max(_LEAK * guessing, 1)
+    return 1 - wrong / len(labels) if leaks else None
+
+
+def _nearest_majority(known: Floats, labels: Ints, asked: Floats) -> Ints:
+    distinct, places = np.unique(known, return_inverse=True)
+    classes = labels.max() + 1
+    pairs, counts = np.unique(places * classes + labels, return_counts=True)
+    ranked = pairs[np.lexsort((-counts, pairs // classes))]  # by value, and its commonest label first
+    majority: Ints = ranked[np.unique(ranked // classes, return_index=True)[1]] % classes
+    return majority[((distinct[:-1] + distinct[1:]) / 2).searchsorted(asked)]

@@ -1,0 +1,1 @@
+"""Each kind of file → a header, and blocks of cells as text."""

@@ -1,0 +1,120 @@
+"""A file of any format → a table, whole or in parts."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import numpy as np
+import polars as pl
+
+from demur.bundle.cells import from_cell
+from demur.errors import InvalidInput, show, show_all
+from demur_training.tables.exported import added_columns, unguarded
+from demur_training.tables.formats.delimited import read_delimited
+from demur_training.tables.formats.grid import Grid
+from demur_training.tables.formats.json_lines import is_json, read_json_lines
+from demur_training.tables.formats.parquet import read_parquet
+from demur_training.tables.formats.text import open_text
+from demur_training.tables.table import ReadOptions, Source, Table
+
+_HEAD_CHARACTERS = 1 << 18
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
+    b"%PDF": "a PDF file",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"\xfd7zX": "compressed with xz",
+    b"BZh9": "compressed with bzip2",
+}
+
+
+def read_table(path: Path, expected: Sequence[str], options: ReadOptions) -> Table:
+    """`expected` are column names that the caller needs. They tell the header from a title, and the separator."""
+    with _opened(path, options) as source:
+        parts = list(_parts(source, expected))
+    cells = {name: pl.concat([part.cells[name] for part in parts]) for name in parts[0].cells}
+    stored = {
+        name: np.concatenate([part.stored.get(name, np.zeros(len(part), dtype=bool)) for part in parts])
+        for name in {name for part in parts for name in part.stored}
+    }
+    return Table(source, cells, np.concatenate([part.lines for part in parts]), stored)
+
+
+def read_parts(path: Path, expected: Sequence[str], options: ReadOptions) -> Iterator[Table]:
+    """As `read_table`, some thousands of rows at a time. Values are read alike either way."""
+    with _opened(path, options) as source:
+        source.parts = lambda: _parts(source, expected)
+        yield from source.parts()
+
+
+@contextmanager
+def _opened(path: Path, options: ReadOptions) -> Iterator[Source]:
+    with ExitStack() as stack:
+        content = path
+        try:
+            with path.open("rb") as file:
+                if not path.is_file():
+                    content = Path(stack.enter_context(NamedTemporaryFile()).name)
+                    with content.open("wb") as copy:
+                        shutil.copyfileobj(file, copy)
+        except OSError as error:
+            raise InvalidInput(f"cannot be read: {error.strerror}", str(path)) from None
+        yield Source(path, content, options)
+
+
+@contextmanager
+def _grid(source: Source, expected: Sequence[str]) -> Iterator[Grid]:
+    """The content tells the format, whatever the file is called."""
+    with source.content.open("rb") as file:
+        start = file.read(6)
+    if start[:4] == b"PK\x03\x04":
+        from demur_training.tables.formats.workbook import open_workbook  # slow to import
+
+        with open_workbook(source, expected) as grid:
+            yield grid
+    elif start[:4] == b"PAR1" and not start[4:].decode("latin-1").isprintable():  # else a column's name
+        yield read_parquet(source)
+    elif kind := _OTHER_FORMATS.get(start[:4]):
+        raise source.problem(f"is {kind}; save it as CSV, xlsx or Parquet")
+    else:
+        with open_text(source) as text:
+            head = text.readlines(_HEAD_CHARACTERS)
+            if is_json(source, head):
+                yield read_json_lines(source, chain(head, text))
+            else:
+                yield read_delimited(source, head, text, expected)
+
+
+def _parts(source: Source, expected: Sequence[str]) -> Iterator[Table]:
+    with _grid(source, expected) as grid:
+        header, empty = _names(source, grid.header, expected), True
+        for block in grid.blocks:
+            cells, stored = {}, {}
+            for i, (name, column) in enumerate(zip(header, block.columns, strict=True)):
+                if name:
+                    cells[name] = unguarded(column) if source.extras else column
+                    if block.stored is not None and block.stored[:, i].any():
+                        stored[name] = block.stored[:, i]
+                elif (column != "").any():
+                    source.say(f"warning: {source.path}: column {i + 1} has no name, and is left out")
+            empty = False
+            yield Table(source, cells, block.lines, stored)
+    if empty:
+        raise source.problem("has a header but no rows")
+
+
+def _names(source: Source, header: list[str], expected: Sequence[str]) -> list[str]:
+    """A name that differs from an absent, expected one only in case is taken for it."""
+    if added := added_columns(header):
+        header, source.extras = list(map(from_cell, header)), frozenset(added.values())
+        extras = show_all(name for usual, name in added.items() if usual != "label")
+        source.say(f"{source.path} comes from `demur export-labels`, so {extras} are not features")
+    absent = {name.casefold(): name for name in set(expected) - set(header)}
+    names = [name if name in expected else absent.get(name.casefold(), name) for name in header]
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise source.problem(f"{count} columns are named {show(name)}, spaces aside; rename one")
+    return names
