@@ -36,4 +36,7 @@ async def readyz(service: TheService) -> dict[str, str]:
 )
 async def get_metrics(service: TheService) -> PlainTextResponse:
     """For Prometheus."""
-    return PlainTextResponse(await service.metrics.expose(service.catalog.load_failed), media_type=metrics.CONTENT_TYPE)
+    gauges = await service.monitoring.gauges()
+    return PlainTextResponse(
+        service.metrics.expose(gauges, service.catalog.load_failed), media_type=metrics.CONTENT_TYPE
+    )

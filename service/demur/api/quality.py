@@ -1,5 +1,25 @@
 """/v1/models/{name}/quality"""
 
-from fastapi import APIRouter
+from typing import Annotated
 
-router = APIRouter(tags=["quality"])
+from fastapi import APIRouter, Query
+
+from demur.api.dependencies import TheService, allowing
+from demur.api.problems import responses
+from demur.bundle.settings import LONGEST_WINDOW_SECONDS
+from demur.serving.options import Role
+from demur.serving.quality.shapes import Quality
+
+# Not for reviewers: watching the counts would tell them which of their cases were audits.
+router = APIRouter(tags=["quality"], dependencies=[allowing(Role.MONITOR)])
+
+
+@router.get("/v1/models/{name}/quality", responses=responses(404))
+async def get_quality(
+    name: str,
+    service: TheService,
+    window: Annotated[int, Query(ge=1, le=LONGEST_WINDOW_SECONDS, description="In seconds.")] = 86_400,
+    version: Annotated[int | None, Query(ge=1, description="Default: all versions together.")] = None,
+) -> Quality:
+    """How the model is doing: its reject and error rates, its queue and reviewers, and whether traffic has drifted."""
+    return await service.monitoring.quality(name, version, window)

@@ -9,10 +9,11 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, ValidationError, model_validator
 
 from demur.errors import BundleError, InvalidInput, first_problem
-from demur.rejection.policy import Policy, Share
+from demur.rejection.policy import Policy, Share, unknown_class
 
 SETTINGS_FILE = "serving.toml"
 LONGEST_LEASE_SECONDS = 86_400
+LONGEST_WINDOW_SECONDS = 3660 * 86_400
 
 Positive = Annotated[float, Field(gt=0, le=1e10)]
 
@@ -38,6 +39,14 @@ version = {version}
 # review_ttl_seconds = 86400    # default: never
 # retain_days = 90              # default: forever
 
+# [targets]                     # what alerts compare with; by default, the policy's bounds
+# max_error_rate = 0.02
+# max_reject_rate = 0.2
+# max_class_reject_rates = {{ "*" = 0.3 }}
+# max_class_error_rates = {{ "*" = 0.05 }}
+# max_wait_seconds = 14400      # for the oldest review
+# window_seconds = 86400        # what the gauges look back over
+
 # [[webhooks]]
 # url = "https://example.org/hook"
 # secret_env = "HOOK_SECRET"    # the environment variable that holds the signing secret
@@ -49,6 +58,24 @@ class Webhook(BaseModel):
 
     url: HttpUrl
     secret_env: str = Field(min_length=1)
+
+
+class Targets(BaseModel):
+    """What live figures are held against. They change no decision."""
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
+
+    max_error_rate: Share | None = None
+    max_reject_rate: Share | None = None
+    max_class_reject_rates: dict[str, Share] = {}
+    max_class_error_rates: dict[str, Share] = {}
+    max_wait_seconds: Positive = 14_400
+    window_seconds: int = Field(86_400, ge=60, le=LONGEST_WINDOW_SECONDS)
+
+    def check(self, classes: Sequence[str]) -> None:
+        for key in ("max_class_reject_rates", "max_class_error_rates"):
+            if unknown := [name for name in getattr(self, key) if name not in (*classes, "*")]:
+                raise unknown_class(unknown[0], classes, f"targets.{key}")
 
 
 class Settings(BaseModel):
@@ -69,6 +96,7 @@ class Settings(BaseModel):
     max_pending: int = Field(1_000_000, ge=0)
     when_full: Literal["refuse", "abstain"] = "refuse"
     retain_days: Positive | None = None
+    targets: Targets = Targets()
     webhooks: tuple[Webhook, ...] = Field((), strict=False)
 
     @model_validator(mode="after")

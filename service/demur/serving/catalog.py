@@ -12,6 +12,7 @@ from demur.errors import BundleError, Conflict, InvalidInput, NotFound, Unavaila
 from demur.serving import logs
 from demur.serving.lane import Lane
 from demur.serving.metrics import Metrics
+from demur.serving.quality.watching import Watching
 from demur.serving.threads import Store
 from demur.serving.turnstile import FREE_TURN, Turn
 from demur.serving.webhooks import Endpoint, endpoints_of
@@ -35,8 +36,9 @@ class _Entry:
 
 
 class Catalog:
-    def __init__(self, folder: Path, store: Store, metrics: Metrics, veil: Veil) -> None:
+    def __init__(self, folder: Path, store: Store, metrics: Metrics, watching: Watching, veil: Veil) -> None:
         self._folder, self._store, self._metrics, self._veil = folder, store, metrics, veil
+        self._watching = watching
         self._entries: dict[str, _Entry] = {}
 
     @property
@@ -132,7 +134,8 @@ class Catalog:
             models.register_bundle, *identity, manifest.classes, features, not manifest.graph
         )
         self._metrics.start_counting(model.name, model.version)
-        return Lane(model, stored, self._store, self._metrics, self._veil)
+        watch = await self._watching.watch(model, stored.id)
+        return Lane(model, stored, watch, self._store, self._metrics, self._veil)
 
 
 def _load(folder: Path, files: _Files, old: _Entry) -> Model:
@@ -145,6 +148,7 @@ def _load(folder: Path, files: _Files, old: _Entry) -> Model:
     model = Model(name, version, bundle, settings)
     try:
         bundle.rule(model.policy)
+        settings.targets.check(bundle.manifest.classes)
     except InvalidInput as error:
         raise BundleError(f"{folder / SETTINGS_FILE}: {error}") from None
     return model

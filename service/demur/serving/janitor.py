@@ -8,7 +8,7 @@ from functools import partial
 
 from demur.serving import logs
 from demur.serving.threads import Store
-from demur.store import deliveries, idempotency, models, retention
+from demur.store import counts, deliveries, histograms, idempotency, ledgers, models, retention
 
 _PART = 100  # rows a transaction
 _BETWEEN_PARTS = 0.01  # lets requests write
@@ -38,10 +38,18 @@ class Janitor:
         if given_up := await _in_parts(partial(self._store.write, deliveries.give_up_on_old, _PART)):
             logs.error("gave up on webhook deliveries; their events are still in the feed", events=given_up)
         for model, age in ages.items():
-            for bundle in await self._store.read(retention.bundles_of, model):
-                await self._remove_requests(bundle, age)
+            for bundle in await self._store.read(models.bundles_of, model):
+                await self._remove_requests(bundle.id, age)
+                await _in_parts(partial(self._store.write, retention.remove_rules, bundle.id, age, _PART))
             await _in_parts(partial(self._store.write, retention.remove_events, model, age, _PART))
         self._swept_at = time.monotonic()
+
+    async def fold(self) -> None:
+        """Move the counts of old minutes into longer buckets."""
+        tables = [(ledger.table, ledgers.LADDER, ledger.fold) for ledger in counts.LEDGERS]
+        for table, ladder, fold in [*tables, (histograms.TABLE, histograms.LADDER, histograms.fold)]:
+            for bundle in await self._store.read(ledgers.bundles_with_due_rows, table, ladder):
+                await _in_parts(partial(self._store.write, fold, bundle, _PART))
 
     async def _remove_requests(self, bundle: int, age: float) -> None:
         """Go on from where the last sweep ended. Requests that a review kept are looked at again only now and then."""

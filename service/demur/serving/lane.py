@@ -10,24 +10,25 @@ import math
 import time
 from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from demur.bundle.decisions import decide
+from demur.bundle.decisions import Scored, decide
 from demur.bundle.folder import Model
-from demur.bundle.instances import Instances
+from demur.bundle.instances import Instances, Texts
 from demur.errors import DemurError
 from demur.rejection.arrays import Floats
 from demur.rejection.policy import Policy
 from demur.rejection.rules import Rule
 from demur.serving.answers import Answer, replayed, worded
 from demur.serving.metrics import Metrics
+from demur.serving.quality.watching import Watch
 from demur.serving.threads import Store
 from demur.serving.turnstile import Turnstile, overloaded
-from demur.store import recording
+from demur.store import audits, recording
 from demur.store.idempotency import Key, Replay
 from demur.store.ids import Veil
 from demur.store.models import StoredBundle
@@ -52,11 +53,21 @@ class Job:
     arrived: float = field(default_factory=time.monotonic)
 
 
+class _Decided(NamedTuple):
+    requests: list[NewRequest]  # these two: one for each job
+    probabilities: list[Floats | None]
+    order: list[int]  # the jobs, as their rows follow each other in the next two
+    values: Floats
+    scored: Scored
+
+
 class Lane:
     """One version of a model under one set of settings. When it is replaced, what it has taken in still finishes."""
 
-    def __init__(self, model: Model, stored: StoredBundle, store: Store, metrics: Metrics, veil: Veil) -> None:
-        self.model, self.stored = model, stored
+    def __init__(
+        self, model: Model, stored: StoredBundle, watch: Watch, store: Store, metrics: Metrics, veil: Veil
+    ) -> None:
+        self.model, self.stored, self.watch = model, stored, watch
         self._store, self._metrics, self._veil = store, metrics, veil
         settings = model.settings
         self._queue_settings = QueueSettings(
@@ -108,11 +119,11 @@ class Lane:
     async def _process(self, jobs: list[Job], rows: int) -> list[Answer | DemurError]:
         if time.monotonic() - jobs[-1].arrived > 2 * _LONGEST_WAIT:
             raise overloaded(self.model.name)
-        if rows * self._seconds_per_row > _ON_THE_LOOP_SECONDS:
-            requests, probabilities = await asyncio.to_thread(self._decide, jobs)
-        else:
-            requests, probabilities = self._decide(jobs)
-        stored = await self._store.write(recording.record, self.stored, self._queue_settings, requests, time.time())
+        slow = rows * self._seconds_per_row > _ON_THE_LOOP_SECONDS
+        requests, probabilities, order, values, scored = (
+            await asyncio.to_thread(self._decide, jobs) if slow else self._decide(jobs)
+        )
+        stored = await self._store.write(recording.record, self.stored, self._paced_settings(), requests, time.time())
 
         # A pass over the batch for each step: short loops stay in the processor's caches, and run several times faster.
         new = [(i, outcome) for i, outcome in enumerate(stored) if isinstance(outcome, Recorded)]
@@ -130,15 +141,29 @@ class Lane:
         decisions = [decision for i, _ in new for decision in requests[i].decisions]
         by_reason, novel = Counter(map(itemgetter(0), decisions)), sum(map(itemgetter(3), decisions))
         self._metrics.count_decisions(self.model.name, self.model.version, by_reason, novel)
+        if len(new) == len(jobs):
+            self.watch.see(values, scored)
+        else:
+            sizes = [len(requests[i].decisions) for i in order]
+            self.watch.see(values, scored, np.repeat([isinstance(stored[i], Recorded) for i in order], sizes))
         return [answers[i] for i in range(len(jobs))]
 
-    def _decide(self, jobs: list[Job]) -> tuple[list[NewRequest], list[Floats | None]]:
+    def _paced_settings(self) -> QueueSettings:
+        settings = self.model.settings
+        rate = audits.paced_rate(settings.audit_rate, settings.audits_per_day, self.watch.accepted_last_day)
+        if rate != self._queue_settings.audit_rate:
+            self._queue_settings = replace(self._queue_settings, audit_rate=rate)
+        return self._queue_settings
+
+    def _decide(self, jobs: list[Job]) -> _Decided:
         """One call of the graph for all, and one application of each policy's rule."""
         started = time.thread_time()
         by_policy: dict[str, list[int]] = {}
         for i, job in enumerate(jobs):
             by_policy.setdefault(job.policy.text, []).append(i)
-        scored = self.model.bundle.score_instances([jobs[i].instances for group in by_policy.values() for i in group])
+        order = [i for group in by_policy.values() for i in group]
+        values, texts = _joined([jobs[i].instances for i in order])
+        scored = self.model.bundle.score(values, texts)
 
         done: dict[int, tuple[NewRequest, Floats | None]] = {}
         start = 0
@@ -161,4 +186,12 @@ class Lane:
                 done[i] = request, shares
             start = end
         self._seconds_per_row = (time.thread_time() - started) / start
-        return [done[i][0] for i in range(len(jobs))], [done[i][1] for i in range(len(jobs))]
+        in_order = [done[i] for i in range(len(jobs))]
+        return _Decided([request for request, _ in in_order], [shares for _, shares in in_order], order, values, scored)
+
+
+def _joined(parts: Sequence[Instances]) -> tuple[Floats, Texts | None]:
+    if len(parts) == 1:
+        return parts[0].values, parts[0].texts
+    texts = [part.texts for part in parts if part.texts is not None]
+    return np.concatenate([part.values for part in parts]), np.concatenate(texts) if texts else None

@@ -1,7 +1,6 @@
-"""Prometheus metrics. Counters are this replica's, over all its workers; gauges are read from the store."""
+"""Prometheus metrics. Counters are this replica's, over all its workers; for gauges, see quality/gauges.py."""
 
 import os
-import time
 from collections import Counter as Tally
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
@@ -13,22 +12,16 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from demur.bundle.decisions import REASON_NAMES, Reason
-from demur.errors import Unavailable
-from demur.serving.threads import Store
-from demur.store import deliveries, queue, tallies
-from demur.store.database import Transaction
 from demur.store.labels import NewLabel
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 CONTENT_TYPE = prometheus_client.CONTENT_TYPE_PLAIN_0_0_4
 
-_WINDOW_SECONDS = 86_400
 _LATENCIES = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
 class Metrics:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self) -> None:
         prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         own = self._exposed = CollectorRegistry()
         if folder := os.environ.get(SHARED_FOLDER):
@@ -62,6 +55,8 @@ class Metrics:
         """A series that first appears above 0 hides its first increase from `rate()`."""
         self.count_decisions(model, version, dict.fromkeys(Reason, 0), 0)
         self.reload_failures.labels(model)
+        for result in ("delivered", "failed"):
+            self.webhook_attempts.labels(model, result)
 
     def count_decisions(self, model: str, version: int, by_reason: Mapping[int, int], novel: int) -> None:
         for reason, number in by_reason.items():
@@ -79,16 +74,16 @@ class Metrics:
             self._duration_of[route, status] = self._durations.labels(route, status)
         self._duration_of[route, status].observe(seconds)
 
-    async def expose(self, load_failed: Mapping[str, bool]) -> bytes:
+    def expose(self, gauges: list[Metric] | None, load_failed: Mapping[str, bool]) -> bytes:
         """While the store cannot be read, its gauges are absent and the rest still shows."""
-        try:
-            gauges = await self._store.read(_store_gauges)
-        except Unavailable:
-            gauges = []
-        up = GaugeMetricFamily("demur_database_up", "Whether the store could be read.", value=bool(gauges))
-        failed = _gauge("model_load_failed", "Whether what is in the model's folder cannot be served.", load_failed)
+        up = GaugeMetricFamily("demur_database_up", "Whether the store could be read.", value=gauges is not None)
+        failed = GaugeMetricFamily(
+            "demur_model_load_failed", "Whether what is in the model's folder cannot be served.", labels=["model"]
+        )
+        for model, value in load_failed.items():
+            failed.add_metric([model], value)
         own = prometheus_client.generate_latest(self._exposed)
-        return own + prometheus_client.generate_latest(_Families([*gauges, up, failed]))
+        return own + prometheus_client.generate_latest(_Families([*(gauges or []), up, failed]))
 
 
 class _Families(Collector):
@@ -97,31 +92,6 @@ class _Families(Collector):
 
     def collect(self) -> Iterator[Metric]:
         return iter(self._families)
-
-
-def _gauge(name: str, meaning: str, by_model: Mapping[str, float]) -> Metric:
-    family = GaugeMetricFamily(f"demur_{name}", meaning, labels=["model"])
-    for model, value in by_model.items():
-        family.add_metric([model], value)
-    return family
-
-
-def _store_gauges(tx: Transaction) -> list[Metric]:
-    depths = queue.depths(tx).items()
-    undelivered = {model: 0 for model, _ in depths} | deliveries.waiting(tx)
-    rates = GaugeMetricFamily(
-        "demur_reject_rate", "The share rejected in the last 24 hours.", labels=["model", "bound"]
-    )
-    for model, counts in tallies.counts_since(tx, time.time() - _WINDOW_SECONDS).items():
-        rates.add_metric([model, "estimate"], counts["rejected"] / (counts["accepted"] + counts["rejected"]))
-    return [
-        _gauge("reviews_pending", "Reviews that wait for a person, audits included.", {m: d.open for m, d in depths}),
-        _gauge("audits_pending", "Audits that wait for a person.", {m: d.audits for m, d in depths}),
-        _gauge("reviews_escalated", "Reviews that wait for an admin.", {m: d.escalated for m, d in depths}),
-        _gauge("review_oldest_seconds", "How long the oldest has waited.", {m: d.oldest_seconds for m, d in depths}),
-        _gauge("webhook_deliveries_pending", "Events that a webhook has not yet taken.", undelivered),
-        rates,
-    ]
 
 
 def _take_slot(folder: Path) -> int:

@@ -17,6 +17,8 @@ from demur.serving.janitor import Janitor
 from demur.serving.metrics import Metrics
 from demur.serving.options import Options, is_loopback
 from demur.serving.predicting import Predicting
+from demur.serving.quality.monitoring import Monitoring
+from demur.serving.quality.watching import Watching
 from demur.serving.reviewing import Reviewing
 from demur.serving.threads import Store
 from demur.serving.waiting import Waiting, repeat
@@ -74,10 +76,12 @@ class Service:
         # A worker that replaces a dead one waits out an outage: giving up would stop the other workers too.
         database, veil = _open_patiently(options.database, float("inf"))
         self._store = store = Store(database)
-        self.metrics = Metrics(store)
+        self.metrics = Metrics()
         self.keyring = Keyring(store)
         self.waiting = Waiting(self.keyring)
-        self.catalog = Catalog(Path(options.models_dir), store, self.metrics, veil)
+        self._watching = Watching(store)
+        self.catalog = Catalog(Path(options.models_dir), store, self.metrics, self._watching, veil)
+        self.monitoring = Monitoring(self.catalog, store)
         self.predicting = Predicting(self.catalog, store, veil)
         self.reviewing = Reviewing(store, self.metrics, self.waiting, veil)
         self.following = Following(store, self.metrics, self.waiting, veil)
@@ -103,6 +107,9 @@ class Service:
             asyncio.create_task(repeat("starting webhooks", self._webhooks.refresh, 0.25)),
             asyncio.create_task(repeat("expiry", janitor.expire, 0.5)),
             asyncio.create_task(repeat("retention", janitor.sweep, 1.0)),
+            asyncio.create_task(repeat("folding counts", janitor.fold, 30.0)),
+            asyncio.create_task(repeat("saving histograms", self._watching.save, 2.0)),
+            asyncio.create_task(repeat("pacing audits", self._watching.measure_traffic, 60.0)),
         ]
         try:
             yield
@@ -111,6 +118,8 @@ class Service:
                 task.cancel()
             self._webhooks.close()
             await asyncio.gather(*rounds, return_exceptions=True)
+            with suppress(Unavailable):
+                await self._watching.save()
             self.predicting.close()
             self._store.close()
 

@@ -50,6 +50,7 @@ class Store:
         too_slow = f"the database did not answer within {_DATABASE_SECONDS:g} s"
         self._writers = Threads("write", database.writers, _DATABASE_SECONDS, too_slow)
         self._readers = Threads("read", database.readers, _DATABASE_SECONDS, too_slow)
+        self._reporter = Threads("report", 1, _DATABASE_SECONDS, too_slow)
 
     async def write(self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._writers.run(partial(self._database.write, work, *args, **kwargs))
@@ -57,7 +58,12 @@ class Store:
     async def read(self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._readers.run(partial(self._database.read, work, *args, **kwargs))
 
+    async def report(self, work: Callable[Concatenate[Transaction, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """A longer read. It has a thread of its own, so that no number of them keeps a key from being checked."""
+        return await self._reporter.run(partial(self._database.read, work, *args, **kwargs))
+
     def close(self) -> None:
+        self._reporter.close()
         self._writers.close()
         self._readers.close()
         self._database.close()

@@ -20,3 +20,11 @@ def draw(indices: Sequence[int], chance: float) -> list[int]:
     """Each index has exactly this chance. The number drawn is its mean, rounded at random, so a budget holds."""
     wanted = min(int(chance * len(indices) + random.random()), len(indices))
     return random.sample(indices, wanted) if wanted else []
+
+
+def paced_rate(rate: float, per_day: int, accepted_last_day: float) -> float:
+    """No higher than what spreads the budget over a day like the last one.
+
+    Spent in the first hour, the budget would leave the other twenty-three all but unmeasured.
+    """
+    return min(rate, per_day / max(accepted_last_day, 1))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from demur.errors import Conflict, NotFound
-from demur.store import events, history, ids, labels, payloads, results, reviews
+from demur.store import counts, events, history, ids, labels, payloads, results, reviews
 from demur.store.database import Transaction
 from demur.store.labels import NewLabel
 from demur.store.models import StoredBundle, get_bundle
@@ -126,10 +126,17 @@ def correct(tx: Transaction, decision: str, actor: str, name: str, note: str | N
         history.add(tx, decision, actor, "resolved", label, note)
         return reviews.resolve(tx, review, label)
 
-    source, standing = labels.from_people(labels.of(tx, decision)) or ("correction", found.result.label)
+    source, before = labels.from_people(labels.of(tx, decision)) or ("correction", None)
+    standing = found.result.label if before is None else before
     if label != standing or note:
         history.add(tx, decision, actor, "corrected", label, note)
     if label != standing:
-        labels.put(tx, decision, source, label)
+        labels.put(tx, found.bundle, decision, source, label, before)
+        _count_overturned(tx, found, before)
         events.add(tx, "decision.corrected", found.bundle, found.caller, decision, label, standing)
     return None
+
+
+def _count_overturned(tx: Transaction, found: Located, before: int | None) -> None:
+    verdicts = tx.run("SELECT reviewer FROM verdicts WHERE decision = ? AND label = ?", found.id, before)
+    counts.add_work(tx, found.bundle.id, [(reviewer, {"overturned": 1}) for (reviewer,) in verdicts])

@@ -1,9 +1,10 @@
 """True labels, by where they came from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from demur.store import history, ids, results
+from demur.store import counts, history, ids, results
 from demur.store.database import Transaction
 from demur.store.models import StoredBundle, get_bundles
 
@@ -26,11 +27,16 @@ class Feedback(NamedTuple):
     new: list[NewLabel]
 
 
-def put(tx: Transaction, decision: str, source: Source, label: int) -> None:
-    weight = 1.0
-    if source == "audit":
-        weight /= tx.value("SELECT audit_chance FROM requests WHERE id = ?", ids.split(decision)[0])
+def put(tx: Transaction, bundle: StoredBundle, decision: str, source: Source, label: int, before: int | None) -> None:
+    """`before` is the label that this source gave until now. The decision's review, or else its request, is locked."""
+    request, index = ids.split(decision)
+    query = """SELECT created_at, audit_chance, substr(results, ?, ?), policy
+               FROM requests JOIN rules ON rules.id = rule WHERE requests.id = ?"""
+    ((decided_at, chance, packed, policy),) = tx.run(query, 1 + index * results.SIZE, results.SIZE, request)
+    weight, prices = (1 / chance, counts.prices_of(policy)) if source == "audit" else (1.0, None)
     tx.insert("labels", [(decision, source, label, weight, tx.now())], _REPLACE)
+    result = results.result_at(packed, 0)
+    counts.add_labels(tx, [counts.Relabelled(bundle, decided_at, result, source, label, before, weight, prices)])
 
 
 def of(tx: Transaction, decision: str) -> dict[Source, int]:
@@ -45,26 +51,29 @@ def from_people(labels: dict[Source, int]) -> tuple[Source, int] | None:
 def add_feedback(tx: Transaction, labels: Sequence[tuple[str, str]], actor: str, owner: str | None) -> Feedback:
     """Pairs of a decision's id and its class. With an `owner`, other callers' decisions are unknown."""
     wanted = sorted({ids.split(decision)[0] for decision, _ in labels if ids.is_decision_id(decision)})
-    rows = tx.run_in(
-        "SELECT id, caller, bundle, results FROM requests WHERE id IN (...) ORDER BY id FOR UPDATE", wanted
-    )
-    requests = {request: (bundle, packed) for request, caller, bundle, packed in rows if owner in (None, caller)}
-    bundles = get_bundles(tx, [bundle for bundle, _ in requests.values()])
+    query = "SELECT id, caller, bundle, created_at, results FROM requests WHERE id IN (...) ORDER BY id FOR UPDATE"
+    requests = {request: rest for request, caller, *rest in tx.run_in(query, wanted) if owner in (None, caller)}
+    bundles = get_bundles(tx, [bundle for bundle, *_ in requests.values()])
 
     unknown, given = [], {}
     for i, (decision, name) in enumerate(labels):
         request, index = ids.split(decision) if ids.is_decision_id(decision) else ("", 0)
-        if request not in requests or index >= results.count(requests[request][1]):
+        if request not in requests or index >= results.count(requests[request][2]):
             unknown.append(decision)
             continue
-        bundle, result = bundles[requests[request][0]], results.result_at(requests[request][1], index)
+        bundle_id, decided_at, packed = requests[request]
+        bundle, result = bundles[bundle_id], results.result_at(packed, index)
         label = bundle.class_index(name, f"labels[{i}].label")
-        given[decision] = label, NewLabel(bundle, not result.reason, "feedback", label == result.suggestion)
+        given[decision] = counts.Relabelled(bundle, decided_at, result, "feedback", label, None)
 
     query = "SELECT decision, label FROM labels WHERE source = 'feedback' AND decision IN (...)"
     before: dict[str, int] = dict(tx.run_in(query, list(given)))
-    changed = [(decision, label) for decision, (label, _) in given.items() if before.get(decision) != label]
+    changed = [(decision, new.label) for decision, new in given.items() if before.get(decision) != new.label]
     now = tx.now()
     tx.insert("labels", [(decision, "feedback", label, 1.0, now) for decision, label in changed], _REPLACE)
     history.add_all(tx, changed, actor, "feedback")
-    return Feedback(unknown, [new for decision, (_, new) in given.items() if decision not in before])
+    counts.add_labels(tx, (replace(given[decision], before=before.get(decision)) for decision, _ in changed))
+    first = (new for decision, new in given.items() if decision not in before)
+    return Feedback(
+        unknown, [NewLabel(n.bundle, not n.result.reason, "feedback", n.label == n.result.suggestion) for n in first]
+    )

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from demur.errors import Conflict, NotFound, show
-from demur.store import history, reviews, tallies
+from demur.store import counts, history, reviews, tallies
 from demur.store.database import Transaction
 from demur.store.labels import NewLabel
 from demur.store.models import all_settings, get_bundle
@@ -43,6 +43,7 @@ def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> 
     _check_held(review, lease)
     tx.insert("verdicts", [(review.decision, review.holder, lease.token, label, tx.now())])
     history.add(tx, review.decision, review.holder, "verdict", label, note)
+    _count_verdict(tx, review, label, [(reviewer, given) for _, reviewer, given in earlier])
     votes = Counter([label, *(given for *_, given in earlier)])
     if votes[label] >= review.verdicts_needed:
         history.add(tx, review.decision, None, "resolved", label)
@@ -54,6 +55,16 @@ def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> 
         "UPDATE reviews SET lease = NULL, holder = NULL, lease_expires_at = NULL WHERE decision = ?", review.decision
     )
     return "pending", None
+
+
+def _count_verdict(tx: Transaction, review: Review, label: int, earlier: list[tuple[str, int]]) -> None:
+    """Only the first two verdicts make a pair: a third is asked for just when they differ."""
+    assert review.holder is not None
+    work: list[tuple[str, dict[str, float]]] = [(review.holder, {"verdicts": 1})]
+    if len(earlier) == 1:
+        other, given = earlier[0]
+        work += [(reviewer, {"pairs": 1, "agreed": given == label}) for reviewer in (review.holder, other)]
+    counts.add_work(tx, review.bundle, work)
 
 
 def renew(tx: Transaction, lease: Lease, lease_seconds: float | None) -> float:

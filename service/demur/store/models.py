@@ -75,6 +75,17 @@ def get_bundles(tx: Transaction, ids: Sequence[int]) -> dict[int, StoredBundle]:
     return {bundle: get_bundle(tx, bundle) for bundle in set(ids)}
 
 
+def bundles_of(tx: Transaction, model: str) -> list[StoredBundle]:
+    """Every version that has been served, the newest first."""
+    ids = [bundle for (bundle,) in tx.run("SELECT id FROM bundles WHERE model = ? ORDER BY version DESC", model)]
+    # A bundle's id is a hash of all that it holds, and a wide model's row is long.
+    _known.update((bundle, get_bundle(tx, bundle)) for bundle in ids if bundle not in _known)
+    return [_known[bundle] for bundle in ids]
+
+
+_known: dict[int, StoredBundle] = {}
+
+
 @lru_cache(maxsize=64)
 def _parsed(bundle: int, model: str, version: int, classes: str, features: str, score_only: int) -> StoredBundle:
     names = tuple(feature["name"] for feature in json.loads(features))

@@ -67,7 +67,7 @@ class Postgres(Database):
         self._pool = ConnectionPool(
             kwargs=settings,
             min_size=1,
-            max_size=self.writers + self.readers,
+            max_size=self.writers + self.readers + 1,  # and one for reports
             reconnect_timeout=_WAIT_SECONDS,  # give up before the pauses grow long; the next request tries afresh
             open=True,
         )

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from pydantic_core import to_json
 
 from demur.errors import DemurError, Unavailable
-from demur.store import audits, idempotency, payloads, results, tallies
+from demur.store import audits, counts, idempotency, payloads, results, tallies
 from demur.store.database import Row, Transaction
 from demur.store.idempotency import Key, Replay
 from demur.store.ids import decision_id, hashed_id, new_id
+from demur.store.ledgers import DAY
 from demur.store.models import StoredBundle
 
 _REVIEW_COLUMNS = """reviews (decision, model, bundle, caller, kind, state, priority, verdicts_needed, suggestion,
@@ -37,6 +38,9 @@ class StoredRule(NamedTuple):
     @classmethod
     def of(cls, bundle: int, policy: str, thresholds: str) -> "StoredRule":
         return cls(hashed_id(bundle, policy, thresholds), bundle, policy, thresholds)
+
+    def row(self, day: int) -> Row:
+        return self.id ^ day, self.bundle, day, self.policy, self.thresholds
 
 
 @dataclass(slots=True)
@@ -91,8 +95,8 @@ class _Batch:
     time: float
     totals: Counter[str]  # before this batch
     added: Counter[str] = field(default_factory=Counter)
-    counts: Counter[str] = field(default_factory=Counter)
-    rules: set[StoredRule] = field(default_factory=set)
+    alike: dict[tuple[str, float], counts.Alike] = field(default_factory=dict)  # by policy and audit chance
+    rules: set[Row] = field(default_factory=set)
     requests: list[Row] = field(default_factory=list)
     payloads: list[Row] = field(default_factory=list)
     reviews: list[Row] = field(default_factory=list)
@@ -110,21 +114,23 @@ class _Batch:
         chance = audits.audit_chance(settings.audit_rate, settings.audits_per_day, used, len(accepted))
         audited = audits.draw(accepted, chance)
         drawn = {*audited, *audits.draw(rejected, chance)}
+        alike = self.alike.get(kind := (request.rule.policy, chance))
+        if alike is None:
+            alike = self.alike[kind] = counts.Alike([])
+        alike.decisions += decisions
         if rejected and queued:
+            alike.reviews += len(rejected)
             self._queue(request_id, request, rejected, "review", request.priority)
         if audited:
+            alike.audits += len(audited)
             self._queue(request_id, request, audited, "audit", 0)  # a priority could follow confidence, and bias them
             self.added[tallies.AUDITS_TODAY] += len(audited)
 
         packed = results.pack((*d, queued and d[0] > 0, i in drawn) for i, d in enumerate(decisions))
         key = request.key.name if request.key else None
-        self.rules.add(request.rule)
-        self.requests.append(
-            (request_id, self.time, request.caller, self.bundle.id, request.rule.id, chance, key, packed)
-        )
+        self.rules.add(rule := request.rule.row(int(self.time // DAY)))
+        self.requests.append((request_id, self.time, request.caller, self.bundle.id, rule[0], chance, key, packed))
         self.payloads += payloads.rows(request_id, request.instances, request.contexts)
-        self.counts["accepted"] += len(accepted)
-        self.counts["rejected"] += len(rejected)
         return Recorded(request_id, queued)
 
     def _queue(self, request_id: str, request: NewRequest, indices: list[int], kind: str, priority: int) -> None:
@@ -142,5 +148,4 @@ class _Batch:
         tx.insert("payloads", self.payloads)
         tx.insert(_REVIEW_COLUMNS, self.reviews)
         tallies.add_totals(tx, self.bundle.model, self.added, self.time)
-        bucket = tallies.bucket_of(self.time)
-        tallies.add_counts(tx, {(bucket, self.bundle.id, tally): n for tally, n in self.counts.items()})
+        counts.add_traffic(tx, self.bundle.id, self.time, self.alike)

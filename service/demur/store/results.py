@@ -6,6 +6,7 @@ from itertools import starmap
 from typing import NamedTuple
 
 _LAYOUT = struct.Struct("<Bid???")
+SIZE = _LAYOUT.size
 
 
 class Result(NamedTuple):
@@ -31,8 +32,8 @@ def unpack(packed: bytes) -> list[Result]:
 
 
 def count(packed: bytes) -> int:
-    return len(packed) // _LAYOUT.size
+    return len(packed) // SIZE
 
 
 def result_at(packed: bytes, index: int) -> Result:
-    return Result(*_LAYOUT.unpack_from(packed, index * _LAYOUT.size))
+    return Result(*_LAYOUT.unpack_from(packed, index * SIZE))

@@ -4,6 +4,7 @@ import time
 
 from demur.store import idempotency, ids, reviews
 from demur.store.database import Transaction
+from demur.store.ledgers import DAY, HOUR
 
 _LONGEST_PART_SECONDS = 0.05  # a request may be 16 MiB, all of it to overwrite
 
@@ -19,10 +20,6 @@ def expire(tx: Transaction, model: str, ttl_seconds: float, limit: int) -> int:
     for row in rows:
         reviews.withdraw(tx, reviews.Review(*row), "expired", None)
     return len(rows)
-
-
-def bundles_of(tx: Transaction, model: str) -> list[int]:
-    return [bundle for (bundle,) in tx.run("SELECT id FROM bundles WHERE model = ?", model)]
 
 
 def remove_requests(tx: Transaction, bundle: int, age_seconds: float, after: str, limit: int) -> str:
@@ -66,6 +63,22 @@ def _remove(tx: Transaction, request: str, cutoff: float) -> None:
     for table in ("reviews", "verdicts", "history", "labels"):
         tx.run(f"DELETE FROM {table} WHERE {own}", *bounds)
     tx.run("DELETE FROM requests WHERE id = ?", request)
+
+
+def remove_rules(tx: Transaction, bundle: int, age_seconds: float, limit: int) -> int:
+    """Those of days that are past retention, unless a review has kept one of their requests."""
+    day = int((tx.now() - max(age_seconds, HOUR)) // DAY)
+    return len(
+        tx.run(
+            """DELETE FROM rules WHERE id IN (
+                   SELECT id FROM rules WHERE bundle = ? AND day < ?
+                   AND id NOT IN (SELECT rule FROM requests WHERE bundle = ? AND requests.id < ?)
+                   LIMIT ? FOR UPDATE SKIP LOCKED
+               ) RETURNING 1""",
+            # An id's time may be a little after its request's.
+            *(bundle, day, bundle, ids.first_id_at(day * DAY + 1), limit),
+        )
+    )
 
 
 def remove_events(tx: Transaction, model: str, age_seconds: float, limit: int) -> int:

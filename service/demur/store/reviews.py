@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic_core import from_json
 
-from demur.store import events, history, ids, labels, tallies
+from demur.store import counts, events, history, ids, labels, tallies
 from demur.store.database import Transaction
 from demur.store.labels import NewLabel
 from demur.store.models import get_bundle
@@ -62,7 +62,7 @@ def resolve(tx: Transaction, review: Review, label: int) -> NewLabel:
     """End a locked, open review with a label. An audit makes an event only if it overturns the model's."""
     bundle = get_bundle(tx, review.bundle)
     _settle(tx, review, "resolved")
-    labels.put(tx, review.decision, review.kind, label)
+    labels.put(tx, bundle, review.decision, review.kind, label, None)
     if review.kind == "review":
         events.add(tx, "review.resolved", bundle, review.caller, review.decision, label)
     elif label != review.suggestion:
@@ -73,6 +73,7 @@ def resolve(tx: Transaction, review: Review, label: int) -> NewLabel:
 def withdraw(tx: Transaction, review: Review, state: Literal["expired", "cancelled"], actor: str | None) -> None:
     """End a locked, open review without a label. An audited decision keeps the model's, so nothing is announced."""
     _settle(tx, review, state)
+    counts.add_withdrawn(tx, review.bundle, review.created_at, review.kind)
     history.add(tx, review.decision, actor, state)
     if review.kind == "review":
         kind: events.EventType = "review.expired" if state == "expired" else "review.cancelled"
@@ -85,3 +86,4 @@ def _settle(tx: Transaction, review: Review, state: State) -> None:
         *(state, tx.now(), review.decision),
     )
     tallies.add_totals(tx, review.model, {review.kind: -1, tallies.ESCALATED: -(review.state == "escalated")})
+    counts.add_work(tx, review.bundle, [(counts.NOBODY, {"resolved" if state == "resolved" else "withdrawn": 1})])

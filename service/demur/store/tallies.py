@@ -1,4 +1,4 @@
-"""Running counts, kept in the transactions that change them, so that reading them never scans."""
+"""Running totals, kept in the transactions that change them, so that reading them never scans."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -9,31 +9,7 @@ from demur.store.database import Transaction
 ESCALATED = "escalated"
 AUDITS_TODAY = "audits today"
 
-_BUCKET_SECONDS = 60
 _DAY_SECONDS = 86_400
-
-
-def bucket_of(time: float) -> int:
-    return int(time // _BUCKET_SECONDS) * _BUCKET_SECONDS
-
-
-def add_counts(tx: Transaction, counts: Mapping[tuple[int, int, str], float]) -> None:
-    """Keyed by bucket, bundle and tally."""
-    rows = [(*key, tx.writer, float(value)) for key, value in counts.items() if value]
-    conflict = "ON CONFLICT (bucket, bundle, tally, writer) DO UPDATE SET value = counts.value + excluded.value"
-    tx.insert("counts", rows, conflict)
-
-
-def counts_since(tx: Transaction, time: float) -> dict[str, Counter[str]]:
-    """Each model's tallies, over all its versions."""
-    counts: dict[str, Counter[str]] = {}
-    for model, tally, value in tx.run(
-        """SELECT model, tally, sum(value) FROM counts JOIN bundles ON bundles.id = bundle
-           WHERE bucket >= ? GROUP BY model, tally""",
-        bucket_of(time),
-    ):
-        counts.setdefault(model, Counter())[tally] = value
-    return counts
 
 
 def add_totals(tx: Transaction, model: str, changes: Mapping[str, int], time: float = 0) -> None:

@@ -23,12 +23,15 @@ CREATE TABLE models (
     retain_days REAL
 );
 
+-- A rule has a row for each day that it was used on, so that retention never removes one that is about to be used.
 CREATE TABLE rules (
     id INTEGER PRIMARY KEY,  -- a hash of the rest, so that replicas agree on it without asking
     bundle INTEGER NOT NULL,
+    day INTEGER NOT NULL,
     policy TEXT NOT NULL,     -- JSON
     thresholds TEXT NOT NULL  -- JSON
 );
+CREATE INDEX rules_by_age ON rules (bundle, day);
 
 -- One row for all of a request's decisions. A decision's id is its request's, a dash, and its index.
 -- Users see ids with their first 14 digits, the time, scrambled: see ids.py.
@@ -119,15 +122,75 @@ CREATE TABLE labels (
     PRIMARY KEY (decision, source)
 ) WITHOUT ROWID;
 
--- In counts and totals, each concurrent writer has rows of its own, and readers sum over them.
-CREATE TABLE counts (
-    bucket INTEGER NOT NULL,  -- the start of the decision's minute
+-- In the next five tables, each concurrent writer has rows of its own, and readers sum over them. A row of the first
+-- four is for the `span` seconds from `bucket` on; see ledgers.py. They outlast erasure and retention.
+CREATE TABLE traffic_counts (
     bundle INTEGER NOT NULL,
-    tally TEXT NOT NULL,
+    span INTEGER NOT NULL,
+    bucket INTEGER NOT NULL,
     writer INTEGER NOT NULL,
-    value REAL NOT NULL,
-    PRIMARY KEY (bucket, bundle, tally, writer)
+    band INTEGER NOT NULL,  -- of the audit chance: n is for chances up to 2^-n and above half that; -1 for none
+    accepted REAL NOT NULL,
+    policy REAL NOT NULL,  -- these four: rejected, by reason
+    novel_input REAL NOT NULL,
+    model_error REAL NOT NULL,
+    review_everything REAL NOT NULL,
+    novel REAL NOT NULL,    -- rejected or only flagged
+    reviews REAL NOT NULL,  -- these two: put in the queue
+    audits REAL NOT NULL,
+    weights REAL NOT NULL,          -- 1 / audit chance, over the accepted
+    expecting REAL NOT NULL,        -- accepted, with a confidence
+    expected_errors REAL NOT NULL,  -- 1 - confidence, over those
+    priced REAL NOT NULL,           -- decided under a policy with a cost
+    priced_accepted REAL NOT NULL,
+    review_costs REAL NOT NULL,     -- that cost, over the rejected
+    PRIMARY KEY (bundle, span, bucket, writer, band)
 ) WITHOUT ROWID;
+
+-- In the bucket of the decision, not of the label.
+CREATE TABLE label_counts (
+    bundle INTEGER NOT NULL,
+    span INTEGER NOT NULL,
+    bucket INTEGER NOT NULL,
+    writer INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    label INTEGER NOT NULL,  -- -1: none
+    result TEXT NOT NULL,    -- right, wrong, rejected; or withdrawn, for a review that ended without a label
+    labels REAL NOT NULL,
+    weights REAL NOT NULL,
+    squares REAL NOT NULL,  -- of the weights
+    priced REAL NOT NULL,   -- the weights of audits under a policy with a cost
+    lost REAL NOT NULL,     -- weight times the answer's cost
+    lost_squares REAL NOT NULL,
+    spared REAL NOT NULL,   -- weight times what the dearest error would have cost more
+    spared_squares REAL NOT NULL,
+    PRIMARY KEY (bundle, span, bucket, writer, source, label, result)
+) WITHOUT ROWID;
+
+-- In the bucket of the work. Audits and reviews are not told apart.
+CREATE TABLE work_counts (
+    bundle INTEGER NOT NULL,
+    span INTEGER NOT NULL,
+    bucket INTEGER NOT NULL,
+    writer INTEGER NOT NULL,
+    reviewer TEXT NOT NULL,  -- empty for resolved and withdrawn
+    verdicts REAL NOT NULL,
+    pairs REAL NOT NULL,  -- verdicts that were one of a review's first two
+    agreed REAL NOT NULL,
+    overturned REAL NOT NULL,  -- by an admin
+    resolved REAL NOT NULL,
+    withdrawn REAL NOT NULL,
+    PRIMARY KEY (bundle, span, bucket, writer, reviewer)
+) WITHOUT ROWID;
+
+CREATE TABLE histograms (
+    bundle INTEGER NOT NULL,
+    span INTEGER NOT NULL,
+    bucket INTEGER NOT NULL,
+    writer INTEGER NOT NULL,
+    counts BLOB NOT NULL,  -- float32; see serving/quality/profile.py
+    PRIMARY KEY (bundle, span, bucket, writer)
+);
 
 CREATE TABLE totals (
     model TEXT NOT NULL,

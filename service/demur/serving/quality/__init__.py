@@ -1,0 +1,1 @@
+"""How a model is doing in production: error rates, the queue, reviewers and drift."""

@@ -1,0 +1,153 @@
+"""The quality report. What is unknown is null, never 0."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class Estimate(BaseModel):
+    """With its 95% interval."""
+
+    estimate: float
+    lower: float
+    upper: float
+
+
+class AuditedErrorRate(Estimate):
+    audits: int = Field(description="The answered audits that it rests on.")
+    errors: int
+
+
+class ReportedErrorRate(BaseModel):
+    """From feedback on accepted decisions. That is no random sample, so it has no interval."""
+
+    estimate: float = Field(description="errors / labels")
+    at_least: float = Field(description="errors / all accepted decisions")
+    labels: int
+    errors: int
+
+
+class Answered(BaseModel):
+    """What has become of the reviews of the window's decisions. Those without a label can bias the estimates."""
+
+    answered: int
+    open: int
+    unanswered: int = Field(description="Expired, cancelled, or never queued because the queue was full.")
+
+
+class Rates(BaseModel):
+    decisions: int
+    accepted: int
+    rejected: int
+    reject_rate: float | None
+    novel_rate: float | None
+    reasons: dict[str, int]
+    audited_error_rate: AuditedErrorRate | None
+    expected_error_rate: float | None = Field(description="From the probabilities: it trusts their calibration.")
+    reported_error_rate: ReportedErrorRate | None
+    unmeasured: int = Field(description="Accepted decisions that had no chance of an audit.")
+    audits: Answered
+    reviews: Answered
+    risk: Estimate | None = Field(description="The mean 0-1-c cost of the decisions whose policy had a cost.")
+    class_reject_rates: dict[str, Estimate | None] = Field(description="Of each true class, for any reason.")
+    class_error_rates: dict[str, Estimate | None] = Field(description="Of each true class: wrongly accepted.")
+
+
+class TargetsInForce(BaseModel):
+    max_error_rate: float | None
+    max_reject_rate: float | None
+    max_class_reject_rates: dict[str, float]
+    max_class_error_rates: dict[str, float]
+    max_wait_seconds: float
+
+
+class Exceeded(BaseModel):
+    target: str
+    class_name: str | None = Field(None, serialization_alias="class")
+
+
+class QueueFigures(BaseModel):
+    """Audits are included. What describes the present is for all versions."""
+
+    pending: int
+    escalated: int
+    oldest_seconds: float
+    arrivals: int = Field(description="This and the next three are counted over the window.")
+    verdicts: int
+    resolved: int
+    withdrawn: int = Field(description="Expired or cancelled.")
+    seconds_to_clear: float | None = Field(description="At the last hour's pace, if nothing more arrives.")
+
+
+class Agreement(Estimate):
+    """Between the first two verdicts of a review."""
+
+    pairs: int
+
+
+class ReviewerFigures(BaseModel):
+    name: str
+    verdicts: int
+    pairs: int
+    agreement: float | None
+    overturned: int = Field(description="Verdicts that stood as the label until an admin corrected it.")
+
+
+class Shifted(BaseModel):
+    name: str
+    moved: bool
+    shift: float = Field(description="The difference between the two shares.")
+    part: str = Field(description="The values whose share changed most.")
+    expected: float
+    observed: float
+
+
+class Drift(BaseModel):
+    status: Literal["unknown", "stable", "drifting"]
+    version: int
+    since: datetime
+    decisions: int
+    confidence: Shifted | None = None
+    classes: Shifted | None = Field(None, description="Of the most probable class, whatever the policy.")
+    novel: Shifted | None = None
+    moved: list[str] = Field([], description="Every feature that moved, furthest first.")
+    features: list[Shifted] = Field([], description="Those that moved come first. At most 50.")
+
+
+class VersionFigures(BaseModel):
+    version: int
+    decisions: int
+    reject_rate: float | None
+
+
+class Point(BaseModel):
+    start: datetime
+    decisions: int
+    reject_rate: float | None
+    audited_error_rate: AuditedErrorRate | None
+    arrivals: int
+    verdicts: int
+
+
+class Period(BaseModel):
+    model: str
+    version: int | None = Field(description="Null: all versions.")
+    window: int
+    since: datetime = Field(description="The start of the bucket of time in which the window begins.")
+    until: datetime
+
+
+class Quality(Rates, Period):
+    targets: TargetsInForce
+    exceeded: list[Exceeded] = Field(
+        description="Targets that lie below the whole interval, or the oldest review's age."
+    )
+    queue: QueueFigures
+    agreement: Agreement | None
+    reviewers: list[ReviewerFigures] = Field(description="The busiest first. At most 100.")
+    drift: Drift = Field(description="Of the served version, unless another was asked for.")
+    recent_drift: Drift = Field(description="Over the last hour, where a new shift shows first.")
+    versions: list[VersionFigures]
+    step: int
+    series: list[Point]
