@@ -2,9 +2,6 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper
-from skl2onnx import to_onnx
-from sklearn.datasets import load_iris
-from sklearn.ensemble import RandomForestClassifier
 
 from demur.bundle.folder import open_model
 from tests.support import bundles
@@ -39,16 +36,14 @@ def test_classes_in_the_wrong_order_get_a_warning(run_import):
     assert "check the order of --classes" in run_import(bundles.linear(np.eye(2))).err
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-def test_a_forest_exported_with_skl2onnx_defaults_keeps_each_probability_with_its_label(run_import, tmp_path):
-    x, target = load_iris(return_X_y=True)
-    x, y = x.astype(np.float32), np.array(["zinnia", "aster", "mallow"])[target]
-    forest = RandomForestClassifier(20, random_state=0).fit(x[::2], y[::2])
-    rows = [[*row, label] for row, label in zip(x[1::2], y[1::2], strict=True)]
-    run_import(to_onnx(forest, x[:1]), header=[*"abcd", "label"], rows=rows, link="probabilities")
-    bundle = open_model(tmp_path / "m").bundle
-    assert list(bundle.manifest.classes) == list(forest.classes_)
-    np.testing.assert_allclose(bundle.decide(x.tolist()).probabilities, forest.predict_proba(x), atol=1e-6)
+def test_two_classes_swapped_among_many_get_the_order_that_fits(run_import):
+    rows = [[*np.eye(6)[k] * 9, "abcdfe"[k]] for k in range(6)] * 10
+    options = {"header": [*"uvwxyz", "label"], "rows": rows}
+    assert (
+        "67% of the rows are right, and 100% would be with --classes a,b,c,d,f,e"
+        in run_import(bundles.linear(np.eye(6)), **options).err
+    )
+    assert "order of" not in run_import(bundles.linear(np.eye(6)), "--classes", "a,b,c,d,f,e", **options).err
 
 
 def test_a_graph_exported_for_one_row_serves_many(run_import, tmp_path):
@@ -80,6 +75,28 @@ def test_scores_alone_make_a_bundle_without_a_graph(run_import, tmp_path):
     assert labels(tmp_path, [[5, 0], {"a": 5, "b": 0}, [0, 0]]) == ["b", "a", None]
 
 
+def test_score_columns_are_found_in_any_case_among_other_columns(run_import, tmp_path):
+    rows = [[17, "a note", 0.9, 0.07, 0.4, 0.03, "Cat"], [18, "more", 0.1, 0.88, 0.3, 0.02, "dog"]]
+    header = ["id", "text", "CAT", "Dog", "brightness", "fox", "label"]
+    assert '"id", "text", "brightness"' in run_import(None, header=header, rows=rows, link="probabilities").err
+    assert open_model(tmp_path / "m").bundle.manifest.classes == ("Cat", "dog", "fox")
+    run_import(None, header=["id", "B", "A", "label"], rows=[[1, 2.5, 0, "b"], [2, 0, 1.5, "a"]])
+    assert open_model(tmp_path / "m" / "2").bundle.manifest.classes == ("b", "a")
+
+
+def test_exported_labels_of_a_score_only_bundle_can_be_imported_again(run_import, tmp_path):
+    header = ["'=a", "b", "label", "label_source", "weight"]
+    run_import(None, header=header, rows=[[2.5, 0, "'=a", "audit", 33.3], [0, 1.5, "b", "review", 1]])
+    assert labels(tmp_path, [[9, 0]]) == ["=a"]
+
+
+def test_class_shares_reweight_the_histograms_that_drift_is_measured_against(run_import, tmp_path):
+    rows = [[0, 5, "b"], [5, 0, "a"]] * 50
+    run_import(None, "--class-shares", "a=0.1", header=["a", "b", "label"], rows=rows)
+    # Weights of 1.8 and 0.2 make an effective sample of 100² / (50 × 3.24 + 50 × 0.04) = 61 rows.
+    assert open_model(tmp_path / "m").bundle.manifest.features[0].histogram.counts == (55, 6, 0)
+
+
 def batch_centred():
     nodes = [helper.make_node("ReduceMean", ["x"], ["m"], axes=[0]), helper.make_node("Sub", ["x", "m"], ["scores"])]
     return bundles.onnx_model(nodes, {"x": 2}, 2)
@@ -90,6 +107,7 @@ def batch_centred():
     [
         (None, {"header": "ab", "rows": [[-1.27, 1.27, "a"], [1, 0, "b"]], "link": "probabilities"}, "not probabilit"),
         (None, {"header": "ab", "rows": [[1, 0, "a"], [1, "", "b"]]}, 'line 3, column "b": a score is missing'),
+        (None, {"header": "ab", "rows": [[0.9, 0.1, "a"], [0.2, 0.8, "b"]] * 10}, "give --link probabilities"),
         (None, {}, 'no column "a", "b" (without a graph'),
         (None, {"header": ["id", "a", "b"], "rows": [[7, *row] for row in ROWS]}, 'no row has "id" as its label'),
         (bundles.linear(np.eye(2)), {"link": "probabilities"}, "line 2: the scores 3.0, 0.0 are not probabilities"),

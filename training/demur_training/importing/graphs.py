@@ -62,8 +62,8 @@ def read_graph(path: Path, output: str | None) -> ForeignGraph:
     scores = _scores(path, graph, output)
     shape = _shape(scores)
 
-    # Declared shapes may fix the number of rows, and are often wrong in converted models; the runtime infers its own.
-    kept = onnx.helper.make_tensor_value_info(scores.name, scores.type.tensor_type.elem_type, None)
+    # What is declared may fix the number of rows, and is often wrong in converted models; the runtime infers it.
+    kept = onnx.helper.make_empty_tensor_value_info(scores.name)
     graph.ClearField("value_info")
     graph.ClearField("output")
     graph.output.append(kept)
