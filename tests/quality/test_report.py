@@ -4,7 +4,6 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-from pytest import approx
 from scipy.stats import binomtest
 
 from demur.rejection.links import Link
@@ -12,6 +11,7 @@ from tests.support.bundles import number, write_bundle, write_scores
 from tests.support.server import wait_until
 from tests.support.world import CLASSES, draw, flipped, review_all, send, write_world
 
+approx = pytest.approx
 SURE, UNSURE = [9.0, 40, "gold"], [0.1, 40, "gold"]
 
 

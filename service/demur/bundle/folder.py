@@ -101,6 +101,7 @@ def promote(folder: Path, version: int) -> None:
     model = Model(model_name(folder), version, read_bundle(folder / str(version)), read_settings(folder))
     try:
         model.bundle.rule(model.policy)
+        model.settings.targets.check(model.bundle.manifest.classes)
         _pin(folder, version)
     except InvalidInput as error:
         raise BundleError(f"version {version} cannot serve what {folder / SETTINGS_FILE} asks: {error}") from None

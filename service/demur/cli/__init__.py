@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from demur.cli import database, keys, models, serve
+from demur.cli import database, keys, models, recorded, serve
 from demur.errors import DemurError
 
 _EXTRAS = {
     "charset_normalizer": "data",
-    "fastexcel": "data",
     "jinja2": "data",
     "matplotlib": "data",
     "onnx": "data",
+    "openpyxl": "data",
     "polars": "data",
     "scipy": "data",
     "onnxscript": "train",
@@ -46,7 +46,7 @@ def build() -> typer.Typer:
     )
     for entry in entry_points(group="demur.commands"):
         app.add_typer(entry.load())
-    for commands in (models, serve, database):
+    for commands in (models, serve, recorded, database):
         app.add_typer(commands.app)
     app.add_typer(keys.app, name="keys")
     return app

@@ -14,6 +14,14 @@ class Role(StrEnum):
     ADMIN = "admin"
 
 
+class Sampling(StrEnum):
+    """Which labelled decisions to export."""
+
+    ALL = "all"
+    RANDOM = "random"
+    REST = "rest"
+
+
 @dataclass(frozen=True)
 class Options:
     models_dir: str

@@ -77,13 +77,8 @@ def get_bundles(tx: Transaction, ids: Sequence[int]) -> dict[int, StoredBundle]:
 
 def bundles_of(tx: Transaction, model: str) -> list[StoredBundle]:
     """Every version that has been served, the newest first."""
-    ids = [bundle for (bundle,) in tx.run("SELECT id FROM bundles WHERE model = ? ORDER BY version DESC", model)]
-    # A bundle's id is a hash of all that it holds, and a wide model's row is long.
-    _known.update((bundle, get_bundle(tx, bundle)) for bundle in ids if bundle not in _known)
-    return [_known[bundle] for bundle in ids]
-
-
-_known: dict[int, StoredBundle] = {}
+    rows = tx.run("SELECT id FROM bundles WHERE model = ? ORDER BY version DESC", model)
+    return [get_bundle(tx, bundle) for (bundle,) in rows]
 
 
 @lru_cache(maxsize=64)

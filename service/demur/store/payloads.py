@@ -29,6 +29,20 @@ def read(tx: Transaction, request: str, index: int) -> tuple[Any, Any]:
     return instance, context
 
 
+def read_some(tx: Transaction, request: str, indices: Sequence[int], contexts: bool) -> dict[int, tuple[Any, Any]]:
+    """As `read`, for indices in ascending order, parsing each part once. What has passed its retention is left out."""
+    query = _PART_OF if contexts else _PART_OF.replace("contexts", "NULL")
+    found, start = {}, 0
+    columns: list[Any] = [[], None]
+    for index in indices:
+        if index >= start + len(columns[0]):
+            if not (row := tx.one(query, request, index)):
+                break
+            start, columns = row[0], [column and from_json(column) for column in row[1:]]
+        found[index] = columns[0][index - start], columns[1] and columns[1][index - start]
+    return found
+
+
 def erase(tx: Transaction, request: str, index: int) -> None:
     """The request must be locked: other decisions share the row."""
     if row := tx.one(_PART_OF, request, index):

@@ -35,5 +35,9 @@ def count(packed: bytes) -> int:
     return len(packed) // SIZE
 
 
+def count_drawn(packed: bytes) -> int:
+    return packed[SIZE - 1 :: SIZE].count(1)
+
+
 def result_at(packed: bytes, index: int) -> Result:
     return Result(*_LAYOUT.unpack_from(packed, index * SIZE))

@@ -1,19 +1,25 @@
 """Reading one model's counts over a window of time."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from demur.store import counts, queue
 from demur.store.counts import LABELS, TRAFFIC, WORK, Outcome
 from demur.store.database import Transaction
 from demur.store.ledgers import DAY, HOUR, LADDER, MINUTE, floor_to
-from demur.store.models import StoredBundle, bundles_of
 
 Sums = Mapping[str, float]
 
 _STEPS = (MINUTE, 5 * MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY)
 _MOST_STEPS = 60
+
+
+class _Bundle(NamedTuple):
+    version: int
+    classes: list[str]
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,7 @@ def read(tx: Transaction, model: str, version: int | None, seconds: float) -> Wi
         classes=tuple(dict.fromkeys(name for (bundle, _), _ in traffic for name in bundles[bundle].classes)),
         traffic=[Traffic(bundles[bundle].version, band != counts.NO_CHANCE, sums) for (bundle, band), sums in traffic],
         labels=[
-            Labels(source, bundles[bundle].class_name(label), Outcome(result), sums)
+            Labels(source, None if label == counts.NO_LABEL else bundles[bundle].classes[label], Outcome(result), sums)
             for (bundle, source, label, result), sums in labels
             if sums["labels"] > 0  # else all were replaced, and the other sums are rounding
         ],
@@ -127,5 +133,9 @@ def accepted_last_day(tx: Transaction, model: str) -> float:
     return sum(sums["accepted"] for _, sums in rows)
 
 
-def _bundles(tx: Transaction, model: str, version: int | None) -> dict[int, StoredBundle]:
-    return {bundle.id: bundle for bundle in bundles_of(tx, model) if version in (None, bundle.version)}
+def _bundles(tx: Transaction, model: str, version: int | None) -> dict[int, _Bundle]:
+    """Without their features, which for a wide model take longer to read than all its counts."""
+    rows = tx.run("SELECT id, version, classes FROM bundles WHERE model = ?", model)
+    return {
+        bundle: _Bundle(number, json.loads(classes)) for bundle, number, classes in rows if version in (None, number)
+    }

@@ -1,0 +1,165 @@
+"""Commands on recorded traffic: export-labels and replay."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from demur.cli.options import DatabaseUrl
+from demur.errors import InvalidInput, NotFound, show, show_all
+from demur.outputs import utf8_stdout, writing
+from demur.serving.options import DEFAULT_DATABASE, Sampling
+
+if TYPE_CHECKING:
+    from demur.serving.replaying import Replayed, Side
+    from demur.store.database import Database
+    from demur.store.models import StoredBundle
+
+app = typer.Typer()
+
+Since = Annotated[
+    str | None, Option(metavar="DATE", help="Only decisions from then on: 2025-03-31, or 2025-03-31T14:00 (UTC).")
+]
+_NOT_CSV = {".parquet", ".xlsx", ".xls", ".json", ".jsonl", ".ndjson", ".gz", ".zip", ".tsv", ".db"}
+
+
+@app.command()
+def export_labels(
+    name: Annotated[str, Argument(metavar="NAME", help="The model.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A CSV file, or - for stdout.")],
+    since: Since = None,
+    sample: Annotated[
+        Sampling, Option(help="random: a random sample of all traffic, fit to calibrate on. rest: all the others.")
+    ] = Sampling.ALL,
+    context: Annotated[bool, Option("--context", help="Add each decision's context, as JSON.")] = False,
+    database: DatabaseUrl = DEFAULT_DATABASE,
+) -> None:
+    """Write every decision that has a true label, as a table that `demur train` takes."""
+    from demur.serving import exporting
+
+    if out.suffix.lower() in _NOT_CSV:
+        raise InvalidInput(f"the labels are written as CSV, not as {out.suffix}", f"--out {out}")
+    start, source = _time(since), Path(database.removeprefix("sqlite:///"))
+    with (
+        _opened(database, Path(name).name) as (opened, bundles),
+        nullcontext(utf8_stdout()) if str(out) == "-" else writing(out, "--out", source, private=True) as file,
+    ):
+        done = exporting.export_labels(opened, bundles, file, start, sample, context)
+
+    sources = ", ".join(f"{number:,} from {source}" for source, number in sorted(done.by_source.items()))
+    _say(f"wrote {done.by_source.total():,} labelled rows to {out}" + (f": {sources}" if sources else ""))
+    if done.erased:
+        _say(f"note: {done.erased:,} more were erased, or are past their retention")
+    if done.incomplete:
+        _say(f"note: {done.incomplete:,} rows are from versions that lacked some features; those cells are empty")
+    if (done.label_column, done.weight_column) != ("label", "weight"):
+        _say(f"note: features keep their names, so the columns are {done.label_column} and {done.weight_column}")
+    if done.unlabelled > 0:
+        _say(
+            f"warning: {done.unlabelled:,} decisions of the random sample have no label. Audits are answered first, "
+            "so until those have one the sample is biased towards accepted decisions"
+        )
+
+
+@app.command()
+def replay(
+    model: Annotated[Path, Argument(metavar="MODEL", help="models/NAME for its served version, or models/NAME/2.")],
+    policy: Annotated[
+        str | None, Option(metavar="JSON", help="""For example '{"cost": 0.1}'. Default: the model's own.""")
+    ] = None,
+    since: Since = None,
+    as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+    database: DatabaseUrl = DEFAULT_DATABASE,
+) -> None:
+    """Say what a version or a policy would have done to the recorded traffic. Nothing is changed."""
+    from demur.bundle.files import MANIFEST
+    from demur.bundle.folder import open_model
+    from demur.rejection.policy import Policy
+    from demur.serving.replaying import Replay
+
+    start, candidate = _time(since), open_model(model)
+    replaying = Replay(candidate, candidate.policy if policy is None else Policy.parse(policy))
+    with _opened(database, candidate.name) as (opened, bundles):
+        done = replaying.run(opened, bundles, start)
+    skipped = [f"{number:,} decisions were skipped: {cause}" for cause, number in done.skipped.items()]
+    if not done.decisions:
+        cause = "; ".join(skipped) or f"{candidate.name} has no recorded decision" + (
+            f" since {since}" if since else ""
+        )
+        raise InvalidInput(f"there is nothing to replay: {cause}")
+
+    print(json.dumps(asdict(done), indent=2) if as_json else _as_text(done), file=utf8_stdout())
+    for line in skipped:
+        _say(f"note: {line}")
+    if candidate.settings.review_everything:
+        _say("note: review_everything is on in serving.toml; the replay shows what happens once it is off")
+    folder = model if (model / MANIFEST).exists() else model / str(candidate.version)
+    made_at = (folder / MANIFEST).stat().st_mtime
+    if (replaying.first_label_of_other_versions or made_at) < made_at:
+        _say(
+            f"warning: some labels are older than version {candidate.version}. If it learnt from them, its errors look "
+            f"too few; --since {datetime.fromtimestamp(made_at + 1, UTC):%Y-%m-%dT%H:%M:%S} leaves them out"
+        )
+
+
+@contextmanager
+def _opened(url: str, model: str) -> Iterator[tuple["Database", list["StoredBundle"]]]:
+    """The database, which is only read, and the model's versions in it."""
+    from demur.store import connect, models, schema
+
+    with closing(connect(url, create=False)) as database:
+        if (version := database.read(schema.version)) < len(schema.MIGRATIONS):
+            cause = "has an older schema; run `demur migrate`" if version else "has not been used by Demur"
+            raise InvalidInput(cause, "--database")
+        if not (bundles := database.read(models.bundles_of, model)):
+            known = show_all(sorted(database.read(models.all_settings))) or "none"
+            raise NotFound(f"the database knows no model {show(model)}; its models are {known}")
+        yield database, bundles
+
+
+def _time(text: str | None) -> float:
+    if text is None:
+        return 0.0
+    try:
+        given = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InvalidInput(
+            f"expected a date such as 2025-03-31 or 2025-03-31T14:00, got {show(text)}", "--since"
+        ) from None
+    return given.replace(tzinfo=given.tzinfo or UTC).timestamp()
+
+
+def _as_text(done: "Replayed") -> str:
+    def column(title: str, side: "Side") -> list[str]:
+        rate = side.error_rate
+        return [
+            title,
+            f"{side.rejected:,} ({side.rejected / done.decisions:.2%})",
+            f"{side.errors:,} of {side.labelled_accepted:,}",
+            f"{rate.estimate:.2%} ({rate.lower:.2%} to {rate.upper:.2%})" if rate else "unknown",
+        ]
+
+    titles = ["", "rejected", "wrong, of the labelled and accepted", "error rate of all accepted (95%)"]
+    rows = zip(titles, column("recorded", done.recorded), column("replayed", done.replayed), strict=True)
+    return "\n".join(
+        [
+            f"{done.model} version {done.version} with {json.dumps(done.policy)}",
+            f"{done.decisions:,} recorded decisions, {done.labelled:,} of them labelled",
+            "",
+            *(f"{title:<38}{was:<28}{now}" for title, was, now in rows),
+            "",
+            f"{done.newly_accepted:,} newly accepted, {done.newly_rejected:,} newly rejected, "
+            f"{done.relabelled:,} accepted with another label",
+        ]
+    )
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)
