@@ -201,6 +201,8 @@ HONEST = {
         ("recovered", FRAUD * 100 + RNG.random(400), "gives the label away"),
         ("fine", np.where(FRAUD, RNG.integers(1, 99, 400).astype(str), ""), "gives the label away"),
         ("mass", [f"{kilos} kg" for kilos in RNG.integers(50, 99, 400)], "holds numbers with a unit"),
+        ("filed", RNG.integers(45_292, 45_700, 400), "may hold a spreadsheet's day numbers"),
+        ("filed", RNG.integers(20240101, 20240131, 400), "looks like dates"),
         ("zip", RNG.choice(["01067", "80331"], 400), "has leading zeros"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

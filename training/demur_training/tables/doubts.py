@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from demur.bundle.manifest import CategoryFeature, Feature
+from demur.bundle.manifest import CategoryFeature, Feature, NumberFeature
 from demur.errors import show, show_all
 from demur.rejection.arrays import Floats, Ints
 from demur_training.tables.table import Table
@@ -15,6 +15,8 @@ _MOST_ROWS = 20_000  # enough to tell
 _RARE_CLASS = 10
 _LEAK = 0.05  # of the errors that always guessing the commonest class makes
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uid|key|no|nr|number|index)\.?$|[a-z]I[dD]$|^(?i:id)[\W_]")
+_COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
+_SERIAL_DAYS = 36_526, 49_310  # the years 2000 to 2034
 _NUMBER_AND_UNIT = r"^[+-]?\d[\d.,]* ?[^\d\s.,]{1,12}$"
 
 
@@ -30,17 +32,30 @@ def doubts(
     sample = np.random.default_rng(0).permutation(len(labels))[:_MOST_ROWS]
     for i, feature in enumerate(features):
         name = show(feature.name)
-        if _has_units(table, feature):
-            yield f"column {name} holds numbers with a unit, and each is taken as a category; save it without the unit"
-        elif _is_id(table, feature, values[:, i]):
-            yield f"column {name} looks like an id or free text, with hardly a value twice; consider --ignore {name}"
-        elif feature.type == "number" and table.cells[feature.name].head(_MOST_ROWS).str.contains(r"^0\d\d+$").any():
-            yield f"column {name} has leading zeros, as codes do, and is taken as a number; consider --category {name}"
+        if doubt := _of_its_type(table, feature, values[:, i]):
+            yield f"column {name} {doubt}"
         if (right := _right_alone(values[sample, i], labels[sample])) is not None:
             yield (
                 f"column {name} gives the label away: alone, it predicts {right:.1%} of the rows. "
                 f"If it is not known when the decision is due, give --ignore {name}"
             )
+
+
+def _of_its_type(table: Table, feature: Feature, values: Floats) -> str | None:
+    name = show(feature.name)
+    if _has_units(table, feature):
+        return "holds numbers with a unit, and each is taken as a category; save it without the unit"
+    if isinstance(feature, NumberFeature) and feature.type == "number":
+        texts = table.cells[feature.name].filter(~np.isnan(values)).head(_MOST_ROWS)
+        if texts.str.contains(_COMPACT_DATE).all():
+            return f"looks like dates, and is taken as a number; consider --date {name}"
+        if _SERIAL_DAYS[0] <= feature.minimum < feature.maximum <= _SERIAL_DAYS[1] and texts.n_unique() > _RARE_CLASS:
+            return "may hold a spreadsheet's day numbers, and is taken as a number; if so, save it formatted as dates"
+        if texts.str.contains(r"^0\d\d+$").any():
+            return f"has leading zeros, as codes do, and is taken as a number; consider --category {name}"
+    if _is_id(table, feature, values):
+        return f"looks like an id or free text, with hardly a value twice; consider --ignore {name}"
+    return None
 
 
 def _has_units(table: Table, feature: Feature) -> bool:
