@@ -82,6 +82,7 @@ def _corrected(draft: Draft, options: CorrectionOptions) -> Draft:
 def _from_scores(table: Table, columns: list[str], present: Sequence[str], options: ImportOptions) -> Draft:
     table, columns = with_class_columns(table, columns, options.classes or present)
     classes = tuple(options.classes or score_classes(table, columns, present, options.link))
+    say(f"Callers send a score for each class, by name or in this order: {show_all(classes)}")
     features = []
     for name in classes:
         if np.isnan(scores := read_numbers(table, name)).all():

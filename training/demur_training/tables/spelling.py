@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,8 @@ import polars as pl
 from demur.bundle.values import MISSING_MARKS
 from demur.rejection.arrays import Floats, Mask
 from demur_training.tables.table import Table
+
+_FEW_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,10 @@ def _shown_elsewhere(table: Table, name: str, read: Reader) -> str | None:
     if read not in source.surveys:
         possible: dict[str, set[str]] = {}
         for part in source.parts() if source.parts else [table]:
-            for column in part.cells:
+            # A few rows rule most columns out, at little cost.
+            for rows, column in product((part.keep(np.arange(len(part)) < _FEW_ROWS), part), part.cells):
                 if possible.get(column, True):
-                    ways = {way for way, reading in read(part, column).items() if not reading.unreadable.any()}
+                    ways = {way for way, reading in read(rows, column).items() if not reading.unreadable.any()}
                     possible[column] = possible.get(column, ways) & ways
         source.surveys[read] = {column: ways.pop() for column, ways in possible.items() if len(ways) == 1}
     shown = source.surveys[read]

@@ -10,7 +10,7 @@ from demur_training.tables.formats.grid import Block, Grid, as_text, block_rows,
 from demur_training.tables.table import Source
 
 _PANDAS_INDEX = "__index_level_"
-_BLOCKS_AT_ONCE = 8  # a slice decodes its row group from the start, so small ones would be slow
+_BLOCKS_AT_ONCE = 4  # a slice decodes its row group from the start, so small ones would be slow
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
