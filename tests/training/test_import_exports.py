@@ -112,9 +112,9 @@ def test_an_integer_input_never_gets_a_fraction_or_a_gap(imported, pipeline):
 
 def test_a_text_model_gets_sentences_that_it_never_saw(imported):
     texts = [f"{NAMES[code]} in bed {i}" for i, code in enumerate(CODES)]
-    model = make_pipeline(CountVectorizer(lowercase=False), LogisticRegression()).fit(texts, NAMES[CODES])
+    model = make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts, NAMES[CODES])
     graph = to_onnx(model, initial_types=[("input", StringTensorType([None]))])
-    bundle, fresh = imported(graph, [[text] for text in texts], header=["note"]), ["one zinnia", "aster or mallow"]
+    bundle, fresh = imported(graph, [[text] for text in texts], header=["note"]), ["One ZINNIA", "aster or mallow"]
     assert_scores(bundle, [[text] for text in fresh], model.predict_proba(fresh))
     assert not bundle.decide([[text] for text in fresh]).novel.any()
 

@@ -68,9 +68,8 @@ def read_graph(path: Path, output: str | None) -> ForeignGraph:
     graph.ClearField("output")
     graph.output.append(kept)
     _remove_unused_nodes(graph)
-    for node in graph.node:  # torch records the source files of each, with their paths
-        node.ClearField("metadata_props")
-        node.ClearField("doc_string")
+    for node in graph.node:
+        _untie_from_its_machine(node)
     return ForeignGraph(model, inputs, kept.name, shape, classes, _vocabularies(graph))
 
 
@@ -130,6 +129,14 @@ def _remove_unused_nodes(graph: onnx.GraphProto) -> None:
     for i in reversed(range(len(graph.node))):
         if i not in used:
             del graph.node[i]
+
+
+def _untie_from_its_machine(node: onnx.NodeProto) -> None:
+    node.ClearField("metadata_props")  # torch records each node's source files, with their paths
+    node.ClearField("doc_string")
+    # Lower-casing asks for en_US.UTF-8 by default, which a slim image lacks.
+    if node.op_type == "StringNormalizer" and all(attribute.name != "locale" for attribute in node.attribute):
+        node.attribute.append(onnx.helper.make_attribute("locale", "C.UTF-8"))
 
 
 def _class_labels(graph: onnx.GraphProto) -> tuple[str, ...] | None:
