@@ -77,6 +77,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, content):
         ("x,label\n2024-01-01,a\n2024-01-02,a\nsoon,b\n", 'line 4, column "x": expected a date'),
         ("x,label\n2024-01-01,a\n2024-01-02,a\n2024-02-30,b\n", 'line 4, column "x": expected a date'),
         ("x,label\n1/31/55,a\n", "all four digits of the year"),
+        ("x,label\n" + "".join(f"{i},a\nunknown,a\nunknown,b\n" for i in range(30)), "line 3.*give --missing"),
         ("x,label\n1e39,a\n", "fits float32"),
         (b"PK\x03\x04....", "cannot be read as an Excel workbook"),
         (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "cannot be read"),

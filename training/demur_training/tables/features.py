@@ -28,6 +28,7 @@ from demur_training.tables.values import read_column
 FeatureType = Literal["number", "category", "date", "boolean"]
 
 _BINS = 10
+_MANY = 20
 MOST_CATEGORIES = 100  # each one is an input of the network
 _ALSO_REAL_CATEGORIES = ["na", "none"]  # North America; no cover
 _USUAL_BOOLEANS = {"true", "false", "yes", "no", "1", "0"}  # callers mix these, and so do their exported labels
@@ -55,10 +56,12 @@ def type_of(cells: pl.Series) -> FeatureType:
     present = cells.filter(~is_missing(cells))
     if not len(present):
         return "number"
-    words = set(present.unique().str.to_lowercase().unique().head(len(_USUAL_BOOLEANS) + 1))
+    distinct = present.unique()
+    words = set(distinct.str.to_lowercase().unique().head(len(_USUAL_BOOLEANS) + 1))
     if (words <= _USUAL_BOOLEANS and not words <= {"0", "1"}) or words in map(set, BOOLEAN_WORDS):
         return "boolean"
-    if share_of_numbers(present) > 0.5:
+    # Many different numbers are numbers also where one word, such as "unknown", fills most rows.
+    if share_of_numbers(present) > 0.5 or (len(distinct) >= _MANY and share_of_numbers(distinct) > 0.9):
         return "number"
     return "date" if share_of_dates(present) > 0.5 else "category"
 
