@@ -43,7 +43,7 @@ def train(demur, table, tmp_path):
         ("ova-logistic", "paper"),
         ("ova-exponential", "fast"),
         ("ova-squared", "fast"),
-        ("ova-squared-hinge", "fast"),
+        ("ova-squared-hinge", "best"),
     ],
 )
 def test_each_loss_learns_from_numbers_categories_and_missing_values(demur, train, tmp_path, loss, recipe):
@@ -73,7 +73,7 @@ def test_export_fails_and_writes_nothing_if_onnx_and_torch_disagree(train, tmp_p
     def drifting(network, width):
         graph = to_onnx(network, width)
         with torch.no_grad():
-            next(network.parameters()).mul_(1.01)
+            network.packs[0].weights[-1].mul_(1.01)
         return graph
 
     monkeypatch.setattr(export, "to_onnx", drifting)

@@ -1,8 +1,12 @@
 """The values that options take. Free of heavy imports, so that `--help` is quick."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
+from demur.errors import InvalidInput
 from demur.rejection.links import Link
+
+_LARGEST_BETA = 1_000_000
 
 
 class Loss(StrEnum):
@@ -11,11 +15,49 @@ class Loss(StrEnum):
     OVA_EXPONENTIAL = "ova-exponential"
     OVA_SQUARED = "ova-squared"
     OVA_SQUARED_HINGE = "ova-squared-hinge"
+    OVA_HINGE = "ova-hinge"
+    APC_LOGISTIC = "apc-logistic"
+    APC_EXPONENTIAL = "apc-exponential"
+    MPC_LOGISTIC = "mpc-logistic"
+    MPC_EXPONENTIAL = "mpc-exponential"
+
+    @property
+    def has_rejector(self) -> bool:
+        return self.startswith(("apc", "mpc"))
+
+    @property
+    def is_exponential(self) -> bool:
+        return self.endswith("exponential")
 
     @property
     def link(self) -> Link:
         """What the scores of a network trained with this loss are."""
-        return Link.SOFTMAX if self is Loss.CE else Link(self.value)
+        return Link.SOFTMAX if self is Loss.CE else Link.REJECTOR if self.has_rejector else Link(self.value)
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A loss, with the cost and β that it needs. Raises `InvalidInput` if they do not go together."""
+
+    loss: Loss = Loss.CE
+    cost: float | None = None
+    beta: float | None = None  # None: chosen by validation
+
+    def __post_init__(self) -> None:
+        if self.loss.link.has_probabilities:
+            if self.cost is not None:
+                cause = (
+                    f"a model trained with {self.loss} serves every cost; leave this out, and give the cost in a policy"
+                )
+                raise InvalidInput(cause, "--cost")
+        elif self.cost is None:
+            raise InvalidInput(f"{self.loss} is trained for one rejection cost; give it, as in --cost 0.2", "--cost")
+        elif not 0 < self.cost < 0.5:
+            raise InvalidInput(f"{self.loss} needs a cost above 0 and under 0.5, got {self.cost:g}", "--cost")
+        if self.beta is not None and not self.loss.has_rejector:
+            raise InvalidInput(f"only the APC and MPC losses have a β, and the loss is {self.loss}", "--beta")
+        if self.beta is not None and not 0 < self.beta <= _LARGEST_BETA:
+            raise InvalidInput(f"expected a number above 0 and at most {_LARGEST_BETA:,}, got {self.beta:g}", "--beta")
 
 
 class RecipeName(StrEnum):

@@ -4,21 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from pydantic import JsonValue
 
 from demur.bundle.bundle import graph_of
 from demur.bundle.encoder import Encoder
 from demur.bundle.graph import Graph
-from demur.bundle.manifest import Feature, GraphInput, GraphSpec, Manifest
+from demur.bundle.manifest import Feature, GraphInput, GraphSpec, Manifest, TrainedRule
+from demur.errors import InvalidInput
 from demur.rejection.arrays import Floats, Ints
 from demur.rejection.correction import Correction
 from demur.rejection.scores import Scores
 from demur_training.calibrating.calibrators import Sample
 from demur_training.calibrating.choosing import CorrectionOptions, correct
-from demur_training.choices import Loss, RecipeName
+from demur_training.choices import CalibratorName, Loss, Objective, RecipeName
+from demur_training.messages import say
 from demur_training.networks import export
-from demur_training.networks.fitting import fit
-from demur_training.networks.recipes import RECIPES
-from demur_training.splitting import validation_rows
+from demur_training.networks.blending import Blend
+from demur_training.networks.ensemble import fit_ensemble
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,19 @@ class LearnOptions:
     cost: float | None = None
     beta: float | None = None
     correction: CorrectionOptions = field(default_factory=CorrectionOptions)
+
+    def __post_init__(self) -> None:
+        if self.objective.loss.link.has_probabilities:
+            return
+        if self.correction.calibrator not in (CalibratorName.AUTO, CalibratorName.NONE):
+            raise InvalidInput(f"{self.loss} gives no probabilities to calibrate", "--calibrator")
+        if self.correction.class_shares is not None:
+            cause = f"{self.loss} gives no probabilities to reweight; weight the rows with --weight instead"
+            raise InvalidInput(cause, "--class-shares")
+
+    @property
+    def objective(self) -> Objective:
+        return Objective(self.loss, self.cost, self.beta)
 
 
 @dataclass(frozen=True)
@@ -50,27 +65,48 @@ class Learnt:
 
 def learn(examples: Examples, options: LearnOptions, shares: Floats | None) -> Learnt:
     """`shares` are the classes' shares of real traffic, if the examples were rebalanced."""
-    features, values, labels, weights = examples.features, examples.values, examples.labels, examples.weights
-    classes = examples.classes
+    features, classes, objective = examples.features, examples.classes, options.objective
+    counted = examples.weights > 0
+    rows = slice(None) if counted.all() else counted
+    values, labels, weights = examples.values[rows], examples.labels[rows], examples.weights[rows]
     encoder = Encoder(features)
-    network = fit(
-        encoder.encode(values), labels, weights, len(classes), options.loss, RECIPES[options.recipe], options.seed
+    ensemble = fit_ensemble(
+        encoder.encode(values), labels, weights, len(classes), objective, options.recipe, options.seed
     )
+    blend, link = ensemble.blend, options.loss.link
+    chosen = _chosen(blend, options)
     graph_input = GraphInput(name=export.INPUT, dtype="float32", features=tuple(f.name for f in features))
     manifest = Manifest(
         classes=classes,
-        link=options.loss.link,
+        link=link,
         features=tuple(features),
+        trained_rule=None if options.cost is None else TrainedRule(cost=options.cost, threshold=blend.threshold),
         graph=GraphSpec(inputs=(graph_input,), output=export.OUTPUT),
-        origin={"loss": options.loss, "recipe": options.recipe, "seed": options.seed, "rows": len(labels)},
+        origin={"loss": options.loss, "recipe": options.recipe, "seed": options.seed, "rows": len(labels), **chosen},
     )
-    onnx = export.to_onnx(network, encoder.width)
+    onnx = export.to_onnx(ensemble.network, encoder.width)
     graph = graph_of(manifest, onnx)
     assert graph is not None
-    export.check_agreement(network, graph, encoder, values)
+    export.check_agreement(ensemble.network, graph, encoder, values)
+    if not link.has_probabilities:
+        return Learnt(manifest, onnx, graph, None)
 
-    validating = validation_rows(labels, options.seed)
-    sample = Sample(Scores(manifest.link, graph.run(values[validating])), labels[validating], weights[validating])
+    validating = ensemble.validating
+    sample = Sample(Scores(link, blend.scores[: len(validating)]), labels[validating], weights[validating])
     mix = np.bincount(labels, weights, len(classes)).astype(float)
     manifest, correction = correct(manifest, options.correction.calibrator, sample, mix, shares)
     return Learnt(manifest, onnx, graph, correction)
+
+
+def _chosen(blend: Blend, options: LearnOptions) -> dict[str, JsonValue]:
+    """Say what validation chose, and return it for the manifest."""
+    chosen: dict[str, JsonValue] = {}
+    if options.recipe is RecipeName.BEST:
+        chosen["blend"] = {view: round(share, 3) for view, share in blend.shares.items()}
+        say("Networks: " + ", ".join(f"{view} {share:.0%}" for view, share in blend.shares.items()) + ".")
+    if options.loss.has_rejector:
+        chosen["beta"] = blend.beta
+        say(f"β = {blend.beta:.4g}" + (" (chosen by validation)." if options.beta is None else "."))
+    if options.loss is Loss.OVA_HINGE:
+        say(f"τ = {blend.threshold:g} (chosen by validation).")
+    return chosen

@@ -7,7 +7,7 @@ import numpy as np
 
 from demur.bundle.files import to_files
 from demur.bundle.folder import add_version, served_version
-from demur.bundle.manifest import Manifest
+from demur.bundle.manifest import Manifest, TrainedRule
 from demur.bundle.settings import read_settings
 from demur.errors import InvalidInput, show_all
 from demur.rejection.advice import FEW_ROWS
@@ -16,6 +16,7 @@ from demur.rejection.calibration import Calibration
 from demur.rejection.correction import Correction
 from demur.rejection.policy import Policy
 from demur.rejection.rates import measure
+from demur.rejection.rules import CertaintyRule
 from demur.rejection.scores import Scores, fits
 from demur.rejection.solving import solve
 from demur_training.evaluation.text import percent
@@ -41,17 +42,20 @@ class Draft:
 
 def publish(draft: Draft, folder: Path) -> Path:
     """Add the draft to a model's folder as its next version, and return that version's folder."""
-    classes = draft.manifest.classes
+    classes, trained = draft.manifest.classes, draft.manifest.trained_rule
     calibration = checked_calibration(draft)
     settings = read_settings(folder)
     version = add_version(folder, to_files(draft.manifest, draft.onnx, calibration))
 
     if len(calibration.labels):
-        if rare := [name for name, count in zip(classes, calibration.counts, strict=True) if count < FEW_ROWS]:
+        rare = [name for name, count in zip(classes, calibration.counts, strict=True) if count < FEW_ROWS]
+        if rare and trained is None:
             warn(f"under {FEW_ROWS} calibration rows for {show_all(rare)}: bounds on these classes will mean little")
-        say(_summary(calibration, classes))
-    else:
+        say(_summary(calibration, classes, trained))
+    elif trained is None:
         say("There are no calibration rows, so this version serves costs and refuses bounds.")
+    if trained is not None:
+        say(f"This version serves the cost {trained.cost:g}, and refuses every other policy.")
     served = served_version(folder, settings)
     if served == version:
         say(f"Wrote version {version}. Serve it with: demur serve {folder.parent}")
@@ -73,12 +77,12 @@ def checked_calibration(draft: Draft) -> Calibration:
     return Calibration(Scores(link, draft.scores, draft.correction), draft.labels, shares, draft.novel)
 
 
-def _summary(calibration: Calibration, classes: tuple[str, ...]) -> str:
+def _summary(calibration: Calibration, classes: tuple[str, ...], trained: TrainedRule | None) -> str:
     rows = []
-    for cost in _COSTS:
+    for cost in _COSTS if trained is None else [trained.cost]:
         policy = Policy(cost=cost)
-        ruling = solve(policy, classes, calibration).apply(calibration.scores)
-        rates = measure(ruling, calibration.labels, classes, policy, calibration.weights)
+        rule = solve(policy, classes, calibration) if trained is None else CertaintyRule(trained.threshold)
+        rates = measure(rule.apply(calibration.scores), calibration.labels, classes, policy, calibration.weights)
         rows.append([f"{cost:g}", percent(rates.reject_rate), percent(rates.error_rate), f"{rates.risk:.4f}"])
     wrong = percent(float(np.average(calibration.wrong, weights=calibration.weights)))
     weighted = "" if calibration.shares is None else ", weighted to the class shares"

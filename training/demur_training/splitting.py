@@ -4,8 +4,6 @@ import numpy as np
 
 from demur.rejection.arrays import Ints, Mask
 
-_VALIDATION_SHARE = 0.1
-
 
 def held_out(labels: Ints, share: float, rng: np.random.Generator) -> Mask:
     """A random `share` of each class, always leaving the class at least one row."""
@@ -16,6 +14,12 @@ def held_out(labels: Ints, share: float, rng: np.random.Generator) -> Mask:
     return chosen
 
 
-def validation_rows(labels: Ints, seed: int) -> Mask:
-    """The training rows that take no part in the gradient. They choose the epoch, and then fit the calibrator."""
-    return held_out(labels, _VALIDATION_SHARE, np.random.default_rng([seed, 1]))
+def validation_folds(labels: Ints, folds: int, share: float, seed: int) -> Ints:
+    """Each row's fold, or −1. A fold is a random `share` of each class; a class's only row is in none."""
+    order = np.random.default_rng([seed, 1]).permutation(len(labels))
+    order = order[labels[order].argsort(kind="stable")]
+    order = order[np.bincount(labels)[labels[order]] > 1]
+    count = min(max(round(share * folds * len(order)), 1), len(order))
+    assigned = np.full(len(labels), -1)
+    assigned[order[np.arange(count) * len(order) // max(count, 1)]] = np.arange(count) % folds
+    return assigned

@@ -1,97 +1,121 @@
-"""Fitting a network to encoded rows."""
+"""Fitting one pack of networks."""
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import torch
-from rich.progress import Progress
 from torch import Tensor
 
-from demur.errors import InvalidInput
-from demur.rejection.arrays import Floats, Ints
 from demur_training.choices import Loss
-from demur_training.messages import console
 from demur_training.networks.losses import row_losses
-from demur_training.networks.network import Network
-from demur_training.networks.recipes import Recipe
-from demur_training.splitting import validation_rows
+from demur_training.networks.network import Pack
+from demur_training.networks.noise import Noise
+from demur_training.networks.optimisers import Optimiser
+from demur_training.networks.recipes import Design
+from demur_training.networks.views import Columns
 
-_LEAST_STEPS = 600  # a small table needs more passes than the recipe's
-_MOST_STEPS = 30_000
+_CHECKS = 20  # on the validation rows, over a whole fit
+_PATIENCE = 6  # checks in a row that found nothing better
+_AVERAGED = 8  # what is kept is an average of about the last eighth of the steps
+_SCALES = [2 ** (i / 3) for i in range(-7, 6)]
+_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
-class _Rows:
+class Rows:
     x: Tensor
     labels: Tensor
     weights: Tensor
+    folds: Tensor  # the member that is validated on each row, and does not train on it; −1 for none
 
-    def __getitem__(self, rows: Tensor) -> "_Rows":
-        return _Rows(self.x[rows], self.labels[rows], self.weights[rows])
+    def __getitem__(self, rows: Tensor) -> "Rows":
+        return Rows(self.x[rows], self.labels[rows], self.weights[rows], self.folds[rows])
 
-    def mean_loss(self, loss: Loss, scores: Tensor) -> Tensor:
-        return (row_losses(loss, scores, self.labels) * self.weights).mean()
-
-
-def fit(encoded: Floats, labels: Ints, weights: Floats, classes: int, loss: Loss, recipe: Recipe, seed: int) -> Network:
-    """A tenth of the rows choose the epoch and the weight decay. The same seed gives the same network."""
-    rows = _Rows(torch.tensor(encoded).float(), torch.tensor(labels), torch.tensor(weights / weights.mean()).float())
-    validating = torch.tensor(validation_rows(labels, seed))
-    training = rows[~validating]
-    validation = rows[validating] if validating.any() else training
-
-    batch = min(max(len(training.x) // 64, 32), 512)
-    steps = math.ceil(len(training.x) / batch)
-    epochs = min(max(recipe.epochs, math.ceil(_LEAST_STEPS / steps)), math.ceil(_MOST_STEPS / steps))
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # batches this small gain little from more, and sums keep their order on any machine
-    try:
-        with Progress(console=console()) as progress, torch.random.fork_rng(devices=[]):
-            task = progress.add_task("Training", total=epochs * len(recipe.weight_decays))
-            fitted = []
-            for decay in recipe.weight_decays:
-                torch.manual_seed(seed)
-                network = Network(encoded.shape[1], classes, recipe)
-                step = _stepper(network, recipe, decay, epochs * steps)
-                best = math.inf, network
-                for _ in range(epochs):
-                    network.train()
-                    for indices in torch.split(torch.randperm(len(training.x)), batch):
-                        part = training[indices]
-                        step(part.mean_loss(loss, network.member_scores(part.x)))
-                    with torch.no_grad():
-                        score = validation.mean_loss(loss, network.eval()(validation.x)).item()
-                    if score < best[0]:
-                        best = score, copy.deepcopy(network)
-                    progress.advance(task)
-                fitted.append(best)
-    finally:
-        torch.set_num_threads(threads)
-    score, network = min(fitted, key=lambda pair: pair[0])
-    if not math.isfinite(score):
-        raise InvalidInput("training did not converge: the loss is not a number. Look for extreme values in the table")
-    return network
+    def to(self, device: torch.device) -> "Rows":
+        return Rows(self.x.to(device), self.labels.to(device), self.weights.to(device), self.folds.to(device))
 
 
-def _stepper(network: Network, recipe: Recipe, decay: float, steps: int) -> Callable[[Tensor], None]:
-    """A function that takes one optimiser step on a loss."""
-    parameters = list(network.parameters())
-    optimiser: torch.optim.Optimizer
-    if recipe.as_in_paper:
-        optimiser = torch.optim.Adam(parameters, recipe.learning_rate, weight_decay=decay, amsgrad=True, fused=True)
-        schedule = None
-    else:
-        optimiser = torch.optim.AdamW(parameters, recipe.learning_rate, weight_decay=decay, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, total_steps=steps)
+@dataclass(frozen=True)
+class Task:
+    """What every design of a recipe is fitted to."""
 
-    def step(loss: Tensor) -> None:
-        optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(parameters, 5.0)  # one outlier under the exponential loss would wreck the rest
-        optimiser.step()
-        if schedule:
-            schedule.step()
+    training: Rows
+    validation: Rows
+    columns: Columns
+    members: int
+    outputs: int
+    loss: Loss
+    cost: float
+    betas: Sequence[float]
+    rescaled: bool
 
-    return step
+    def validation_loss(self, scores: Tensor, beta: float) -> Tensor:
+        rows = self.validation
+        losses = row_losses(self.loss, scores, rows.labels.to(scores.device), self.cost, beta)
+        return (losses * rows.weights.to(scores.device)).sum() / rows.weights.sum().item()
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The members for one weight decay and β, at their best check."""
+
+    pack: Pack
+    beta: float
+    scores: Tensor  # of each validation row, by the member that did not train on it
+    scale: float  # that suits these scores best
+    loss: float
+
+
+def fit(task: Task, design: Design, noise: Noise, advance: Callable[[float], None]) -> list[Fitted]:
+    """Every pair of weight decay and β, in one pack; those that diverged are left out. `advance` gets shares of 1."""
+    rows, device = task.training, task.training.x.device
+    variants = list(product(design.weight_decays, task.betas))
+    decays, betas = torch.tensor(variants, device=device).repeat_interleave(task.members, dim=0).T
+    folds = torch.arange(task.members, device=device).repeat(len(variants))[:, None]
+    pack = Pack(task.columns, design, len(folds), task.outputs, noise).to(device)
+    averaging = design.optimiser != "amsgrad"
+    kept = copy.deepcopy(pack) if averaging else pack
+    pairs = [parameter.data for parameter in kept.parameters()], [parameter.data for parameter in pack.parameters()]
+
+    batches = max(len(rows.x) // design.batch, 1)
+    steps = design.epochs * batches
+    optimiser = Optimiser(pack, decays, steps, clipped=task.loss.is_exponential)
+    checks = {math.ceil(steps * (i + 1) / _CHECKS) for i in range(_CHECKS)}
+    best: dict[int, Fitted] = {}
+    step = idle = 0
+    while step < steps and not (averaging and idle >= _PATIENCE):
+        for indices in noise.order(len(rows.x)).to(device).tensor_split(batches):
+            batch = rows[indices]
+            losses = row_losses(task.loss, pack(batch.x, noise), batch.labels, task.cost, betas[:, None])
+            optimiser.step((losses * ((batch.folds != folds) * (batch.weights / len(indices)))).sum())
+            step += 1
+            if averaging:
+                torch._foreach_lerp_(*pairs, min(_AVERAGED / step, 1))
+            if step in checks:
+                idle = 0 if _check(task, kept, [beta for _, beta in variants], best) else idle + 1
+            advance(1 / steps)
+    advance(1 - step / steps)
+    return [best[variant] for variant in sorted(best)]
+
+
+@torch.no_grad()
+def _check(task: Task, pack: Pack, betas: Sequence[float], best: dict[int, Fitted]) -> bool:
+    """Keep each variant that is better than it was, and say whether any is.
+
+    Scores are judged at their best scale: a network goes on getting better at ordering rows long after it has grown
+    overconfident, and the scale mends the latter.
+    """
+    rows, parts = task.validation, []
+    for x, folds in zip(rows.x.split(_ROWS_AT_ONCE), rows.folds.split(_ROWS_AT_ONCE), strict=True):
+        parts.append(pack(x).unflatten(0, (len(betas), -1))[:, folds, torch.arange(len(x))])
+    improved = False
+    for variant, (scores, beta) in enumerate(zip(torch.cat(parts, dim=1), betas, strict=True)):
+        scales = _SCALES if task.rescaled else [1.0]
+        loss, scale = min((task.validation_loss(scores * scale, beta).item(), scale) for scale in scales)
+        if loss < (best[variant].loss if variant in best else math.inf):
+            members = slice(variant * task.members, (variant + 1) * task.members)
+            best[variant], improved = Fitted(pack.only(members), beta, scores.cpu(), scale, loss), True
+    return improved

@@ -1,0 +1,102 @@
+"""A recipe's packs, fitted side by side and blended into one network."""
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from rich.progress import Progress
+
+from demur.rejection.arrays import Floats, Ints
+from demur_training.choices import Objective, RecipeName
+from demur_training.messages import console, say
+from demur_training.networks.betas import candidate_betas
+from demur_training.networks.blending import Blend, choose
+from demur_training.networks.fitting import Fitted, Rows, Task, fit
+from demur_training.networks.network import Network
+from demur_training.networks.noise import Noise
+from demur_training.networks.recipes import Design, recipe_for
+from demur_training.networks.views import prepare
+from demur_training.splitting import validation_folds
+
+_FEWEST_TO_RESCALE = 30  # validation rows
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    network: Network
+    blend: Blend
+    validating: Ints  # the rows that `blend.scores` are of
+
+
+def fit_ensemble(
+    encoded: Floats, labels: Ints, weights: Floats, classes: int, objective: Objective, name: RecipeName, seed: int
+) -> Ensemble:
+    """Every weight must be positive. The same seed gives the same network, however many cores there are."""
+    loss, cost, recipe = objective.loss, objective.cost or 0.0, recipe_for(name, len(labels))
+    folds = validation_folds(labels, recipe.members, recipe.validation_share, seed)
+    validating = np.flatnonzero(folds >= 0)
+    betas: tuple[float, ...] = (objective.beta or 1.0,)
+    if loss.has_rejector and objective.beta is None:
+        betas = candidate_betas(loss, cost, classes)
+
+    with _one_thread_an_operation():
+        x = torch.tensor(encoded, dtype=torch.float32)
+        first, columns = prepare(x, labels, as_is=all(design.view == "as is" for design in recipe.designs))
+        scaled = torch.tensor(weights / weights.mean(), dtype=torch.float32)
+        rows = Rows(first(x), torch.tensor(labels), scaled, torch.tensor(folds)).to(_device())
+        if len(validating):
+            validation = rows[torch.tensor(validating)]
+        else:  # every class has a single row
+            validation = Rows(rows.x, rows.labels, rows.weights, torch.zeros_like(rows.folds))
+        rescaled = recipe.rescaled and loss.link.has_probabilities and len(validating) >= _FEWEST_TO_RESCALE
+        outputs = loss.link.width(classes)
+        task = Task(rows, validation, columns, recipe.members, outputs, loss, cost, betas, rescaled)
+        blend = choose(task, _fit_all(task, recipe.designs, seed))
+    return Ensemble(Network(first, [part.pack for part in blend.parts], blend.weights).eval(), blend, validating)
+
+
+def _device() -> torch.device:
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    say(f"Training on {torch.cuda.get_device_name()}.")
+    return torch.device("cuda")
+
+
+@contextmanager
+def _one_thread_an_operation() -> Iterator[None]:
+    """Sums then keep their order. Cores are used by fitting the designs at once, which also gains more."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _fit_all(task: Task, designs: tuple[Design, ...], seed: int) -> list[list[Fitted]]:
+    stopping = threading.Event()
+
+    def advance(share: float) -> None:
+        if stopping.is_set():
+            raise CancelledError
+        progress.advance(bar, share)
+
+    def run(index: int) -> list[Fitted]:
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)  # for this thread; a confident network's tiny gradients would be slow
+        return fit(task, designs[index], Noise([seed, 2, index]), advance)
+
+    with Progress(console=console()) as progress, ThreadPoolExecutor(len(designs)) as threads:
+        bar = progress.add_task("Training", total=len(designs))
+        futures = [threads.submit(run, index) for index in range(len(designs))]
+        try:
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+        finally:
+            stopping.set()  # after Ctrl-C or a failure, the others need not finish
+        progress.update(bar, completed=len(designs))
+    return [future.result() for future in futures]
