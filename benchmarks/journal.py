@@ -21,7 +21,3 @@ class Journal:
             with self._path.open("a") as file:
                 file.write(json.dumps([key, self._results[key]]) + "\n")
         return self._results[key]
-
-    def under(self, *prefix: str | float) -> list[Any]:
-        """Every result whose key begins so, in the order of the keys."""
-        return [self._results[key] for key in sorted(key for key in self._results if key[: len(prefix)] == prefix)]

@@ -16,7 +16,9 @@ from demur_training.splitting import validation_folds
 
 
 def fitted(x, labels, recipe=RecipeName.BEST, objective=None, seed=0):
-    return fit_ensemble(x, labels, np.ones(len(x)), labels.max() + 1, objective or Objective(), recipe, seed)
+    return fit_ensemble(
+        x, labels, np.ones(len(x)), labels.max() + 1, objective or Objective(), recipe_for(recipe, len(x)), seed
+    )
 
 
 def scores(ensemble, x):

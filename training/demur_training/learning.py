@@ -21,6 +21,7 @@ from demur_training.messages import say
 from demur_training.networks import export
 from demur_training.networks.blending import Blend
 from demur_training.networks.ensemble import fit_ensemble
+from demur_training.networks.recipes import recipe_for
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,8 @@ def learn(examples: Examples, options: LearnOptions, shares: Floats | None) -> L
     counted = examples.weights > 0
     rows = slice(None) if counted.all() else counted
     values, labels, weights = examples.values[rows], examples.labels[rows], examples.weights[rows]
-    encoder = Encoder(features)
-    ensemble = fit_ensemble(
-        encoder.encode(values), labels, weights, len(classes), objective, options.recipe, options.seed
-    )
+    encoder, recipe = Encoder(features), recipe_for(options.recipe, len(labels))
+    ensemble = fit_ensemble(encoder.encode(values), labels, weights, len(classes), objective, recipe, options.seed)
     blend, link = ensemble.blend, options.loss.link
     chosen = _chosen(blend, options)
     graph_input = GraphInput(name=export.INPUT, dtype="float32", features=tuple(f.name for f in features))

@@ -9,7 +9,7 @@ from demur.bundle.files import to_files
 from demur.bundle.folder import add_version, served_version
 from demur.bundle.manifest import Manifest, TrainedRule
 from demur.bundle.settings import read_settings
-from demur.errors import InvalidInput, show_all
+from demur.errors import show_all
 from demur.rejection.advice import FEW_ROWS
 from demur.rejection.arrays import Floats, Ints, Mask
 from demur.rejection.calibration import Calibration
@@ -72,7 +72,7 @@ def checked_calibration(draft: Draft) -> Calibration:
         if np.isfinite(draft.scores[row]).all():
             raise not_probabilities(table, row, draft.scores[row])
         cause = "the model gives no finite scores for this row; fill in its missing values, or take it out"
-        raise InvalidInput(cause, f"{table.path}, line {table.lines[row]}")
+        raise table.problem(row, None, cause)
     shares = None if draft.manifest.class_shares is None else np.array(draft.manifest.class_shares)
     return Calibration(Scores(link, draft.scores, draft.correction), draft.labels, shares, draft.novel)
 

@@ -11,14 +11,14 @@ import torch
 from rich.progress import Progress
 
 from demur.rejection.arrays import Floats, Ints
-from demur_training.choices import Objective, RecipeName
+from demur_training.choices import Objective
 from demur_training.messages import console, say
 from demur_training.networks.betas import candidate_betas
 from demur_training.networks.blending import Blend, choose
 from demur_training.networks.fitting import Fitted, Rows, Task, fit
 from demur_training.networks.network import Network
 from demur_training.networks.noise import Noise
-from demur_training.networks.recipes import Design, recipe_for
+from demur_training.networks.recipes import Design, Recipe
 from demur_training.networks.views import prepare
 from demur_training.splitting import validation_folds
 
@@ -33,10 +33,10 @@ class Ensemble:
 
 
 def fit_ensemble(
-    encoded: Floats, labels: Ints, weights: Floats, classes: int, objective: Objective, name: RecipeName, seed: int
+    encoded: Floats, labels: Ints, weights: Floats, classes: int, objective: Objective, recipe: Recipe, seed: int
 ) -> Ensemble:
     """Every weight must be positive. The same seed gives the same network, however many cores there are."""
-    loss, cost, recipe = objective.loss, objective.cost or 0.0, recipe_for(name, len(labels))
+    loss, cost = objective.loss, objective.cost or 0.0
     folds = validation_folds(labels, recipe.members, recipe.validation_share, seed)
     validating = np.flatnonzero(folds >= 0)
     betas: tuple[float, ...] = (objective.beta or 1.0,)
