@@ -32,8 +32,7 @@ def run(split: Split, objective: Objective, costs: Sequence[float], units: int, 
     x, test_x = ((part - mean) / np.where(deviation > 0, deviation, 1) for part in (split.x, split.test_x))
     with contextlib.redirect_stderr(io.StringIO()):
         ensemble = fit_ensemble(x, split.labels, np.ones(len(x)), split.classes, objective, recipe, seed)
-    with torch.no_grad():
-        scores = Scores(objective.loss.link, ensemble.network(torch.tensor(test_x).float()).double().numpy())
+    scores = Scores(objective.loss.link, ensemble.network(torch.tensor(test_x).float()).double().numpy())
     right, results = scores.top == split.test_labels, []
     for cost in costs:
         rule = ChowRule.for_cost(cost) if objective.cost is None else CertaintyRule(ensemble.blend.threshold)

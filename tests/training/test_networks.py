@@ -22,8 +22,7 @@ def fitted(x, labels, recipe=RecipeName.BEST, objective=None, seed=0):
 
 
 def scores(ensemble, x):
-    with torch.no_grad():
-        return ensemble.network(torch.tensor(x).float()).numpy()
+    return ensemble.network(torch.tensor(x).float()).numpy()
 
 
 def awkward_columns(rng, rows):
@@ -45,7 +44,7 @@ def test_every_design_exports_to_a_valid_graph_with_the_same_scores(rows, column
     onnx.checker.check_model(graph, full_check=True)
     session = onnxruntime.InferenceSession(graph)
     for part in (x, x[:1], torch.full_like(x[:2], 3e38), torch.full_like(x[:2], -3e38)):
-        expected = network(part).detach().numpy()
+        expected = network(part).numpy()
         assert np.isfinite(expected).all()
         np.testing.assert_allclose(session.run(None, {"x": part.numpy()})[0], expected, atol=2e-4)
 

@@ -56,7 +56,7 @@ def fit_ensemble(
         outputs = loss.link.width(classes)
         task = Task(rows, validation, columns, recipe.members, outputs, loss, cost, betas, rescaled)
         blend = choose(task, _fit_all(task, recipe.designs, seed))
-    return Ensemble(Network(first, [part.pack for part in blend.parts], blend.weights).eval(), blend, validating)
+    return Ensemble(Network(first, [part.pack for part in blend.parts], blend.weights), blend, validating)
 
 
 def _device() -> torch.device:

@@ -110,8 +110,7 @@ def check_agreement(network: Network, graph: Graph, encoder: Encoder, values: Fl
     gaps = np.repeat(values[:1], min(values.shape[1], _CHECKED_ROWS), axis=0)
     np.fill_diagonal(gaps, np.nan)
     for rows in (values[:: len(values) // _CHECKED_ROWS + 1], gaps, values[:1]):
-        with torch.no_grad():
-            expected = network.eval()(torch.tensor(encoder.encode(rows)).float()).numpy()
+        expected = network(torch.tensor(encoder.encode(rows)).float()).numpy()
         difference = np.abs(graph.run(rows) - expected)
         if not (difference <= _TOLERANCE * (1 + np.abs(expected).max(axis=1, keepdims=True))).all():
             raise BundleError(f"export failed: ONNX and torch disagree by {difference.max():.3g}; nothing was written")

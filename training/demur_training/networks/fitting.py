@@ -109,7 +109,7 @@ def _check(task: Task, pack: Pack, betas: Sequence[float], best: dict[int, Fitte
     overconfident, and the scale mends the latter.
     """
     rows, parts = task.validation, []
-    for x, folds in zip(rows.x.split(_ROWS_AT_ONCE), rows.folds.split(_ROWS_AT_ONCE), strict=True):
+    for x, folds in zip(torch.split(rows.x, _ROWS_AT_ONCE), torch.split(rows.folds, _ROWS_AT_ONCE), strict=True):
         parts.append(pack(x).unflatten(0, (len(betas), -1))[:, folds, torch.arange(len(x))])
     improved = False
     for variant, (scores, beta) in enumerate(zip(torch.cat(parts, dim=1), betas, strict=True)):

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
@@ -50,14 +51,18 @@ class Pack(nn.Module):
         return kept.eval()
 
 
-class Network(nn.Module):
+@dataclass(frozen=True)
+class Network:
     """What is exported: the weighted sum of each pack's mean scores."""
 
-    def __init__(self, first: nn.Module, packs: Sequence[Pack], weights: Sequence[float]) -> None:
-        super().__init__()
-        self.first, self.packs, self.weights = first, nn.ModuleList(packs), list(weights)
+    first: nn.Module
+    packs: Sequence[Pack]
+    weights: Sequence[float]
 
-    def forward(self, x: Tensor) -> Tensor:
+    @torch.no_grad()
+    def __call__(self, x: Tensor) -> Tensor:
         x = self.first(x)
-        parts = [pack(x).mean(dim=0) * weight for pack, weight in zip(self.packs, self.weights, strict=True)]
+        parts: list[Tensor] = [
+            pack(x).mean(dim=0) * weight for pack, weight in zip(self.packs, self.weights, strict=True)
+        ]
         return sum(parts[1:], parts[0])
