@@ -1,11 +1,15 @@
 """The first things that a new user runs."""
 
+import base64
+import io
 import json
 import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from tests.support.server import Server, wait_until
 
@@ -35,6 +39,14 @@ def test_the_demo_serves_both_models_with_cases_in_the_queue(demo):
     assert "max_class_reject_rates" in demo.api.read("/v1/models/breast-cancer")["policy"]
     for model in ("breast-cancer", "digits"):
         assert "review" in {review["kind"] for review in demo.api.reviews(model=model)}
+
+
+def test_the_demo_points_to_the_console_first_and_sends_each_digit_as_a_picture(demo):
+    assert re.search(r"http://\S+", demo.output)[0] == f"{demo.url}/review"
+    review = demo.api.reviews(model="digits")[0]
+    picture = Image.open(io.BytesIO(base64.b64decode(review["context"]["Scan"].removeprefix("data:image/png;base64,"))))
+    ink = 16 * (1 - np.asarray(picture) / 255)
+    assert ink.round().tolist() == np.reshape(list(review["instance"].values()), (8, 8)).tolist()
 
 
 def test_the_readmes_calls_work_as_printed(demo):

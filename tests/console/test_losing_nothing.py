@@ -1,0 +1,201 @@
+"""Leases and verdicts, when others review too and when tabs, networks and the service fail."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.console import actions, send_cases
+
+OFFLINE = "ERR_INTERNET_DISCONNECTED"
+SERVICE_GONE = "ERR_CONNECTION|ERR_EMPTY_RESPONSE"
+
+
+def holders(api, model):
+    return [review["reviewer"] for review in api.reviews(model=model)]
+
+
+def holding(api, model, visit, names):
+    """A console with the first of these cases open, and the second loaded."""
+    cases = send_cases(api, model, names)
+    console = visit(f"review/{model}")
+    console.has_open(names[0])
+    return console, cases
+
+
+def test_two_reviewers_at_once_never_see_the_same_case(api, add_model, visit):
+    model = add_model()
+    cases = send_cases(api, model, [f"case {i}" for i in range(8)])
+    consoles = {"1": visit(f"review/{model}", "r1"), "2": visit(f"review/{model}", "r2")}
+    given = {}
+    while len(given) < len(cases):
+        for key, console in consoles.items():
+            expect(console.case.or_(console.page.get_by_text("Nothing waits for you"))).to_be_visible()
+            if console.case.count():
+                case_id = console.case.get_attribute("data-id")
+                assert case_id not in given
+                given[case_id] = key
+                console.press(key)
+    for console in consoles.values():
+        console.let_undo_pass()
+    assert set(given.values()) == {"1", "2"}
+    for case in cases.values():
+        key = given[case["id"]]
+        assert api.decision(case, wait=30)["label"] == {"1": "bad", "2": "good"}[key]
+        assert actions(api, case) == [("claimed", f"r{key}"), ("verdict", f"r{key}"), ("resolved", None)]
+
+
+def test_the_open_the_next_and_the_undoable_case_are_all_renewed(api, add_model, visit):
+    model = add_model("lease_seconds = 3")
+    console, _ = holding(api, model, visit, ["first", "second", "third", "fourth"])
+    console.press("1")
+    console.wait_until(lambda: holders(api, model) == ["r1", "r1", "r1", None])
+
+    def ends():
+        return [review["lease_expires_at"] for review in api.reviews(model=model)[:3]]
+
+    before = ends()
+    console.wait_until(lambda: all(end and end > was for end, was in zip(ends(), before, strict=True)))
+
+
+def test_leaving_gives_both_cases_back_in_their_places_and_a_reload_keeps_the_note(api, add_model, visit):
+    model = add_model()
+    console, cases = holding(api, model, visit, ["first", "second", "third"])
+    assert holders(api, model) == ["r1", "r1", None]
+    console.page.get_by_label("Note").fill("half a thought")
+    console.page.reload()
+    console.has_open("first")
+    expect(console.page.get_by_label("Note")).to_have_value("half a thought")
+
+    console.go("decisions")
+    console.wait_until(lambda: holders(api, model) == [None] * 3)
+    console.go(f"review/{model}")
+    console.has_open("first")
+    console.page.goto("about:blank")
+    console.wait_until(lambda: holders(api, model) == [None] * 3)
+    assert actions(api, cases["second"]) == [("claimed", "r1"), ("released", "r1")] * 3
+
+
+def test_a_verdict_that_could_still_be_undone_is_saved_when_its_tab_closes(api, add_model, visit):
+    model = add_model()
+    console, cases = holding(api, model, visit, ["first", "second"])
+    console.press("2")
+    console.has_open("second")
+    assert api.decision(cases["first"])["status"] == "pending"
+    console.page.close(run_before_unload=True)
+    assert api.decision(cases["first"], wait=30)["label"] == "good"
+
+
+def test_an_idle_reviewers_cases_go_back_until_they_return(api, add_model, visit):
+    model = add_model()
+    console, _ = holding(api, model, visit, ["first", "second"])
+    console.context.clock.fast_forward("16:00")
+    console.sees("Paused")
+    console.wait_until(lambda: holders(api, model) == [None, None])
+    console.press("Enter")
+    console.has_open("first")
+
+
+def test_an_expired_lease_is_said_and_the_next_reviewers_verdict_stands(api, add_model, visit):
+    model = add_model("lease_seconds = 2")
+    console, cases = holding(api, model, visit, ["first", "second"])
+    console.allow_failed_requests(f"{OFFLINE}|409")
+    console.context.set_offline(True)
+    console.page.get_by_label("Note").fill("my reasons")
+    console.press("Enter", "1")
+    console.has_open("second")  # it was loaded already
+    console.wait_until(lambda: holders(api, model) == [None, None])
+    for review in api.claim(model, "r2", limit=2, lease_seconds=300):
+        api.act(review, "resolve", label="good")
+
+    console.context.set_offline(False)
+    console.let_undo_pass()
+    console.sees(re.compile(r"Your verdict bad on case #\w+ was not saved.*another reviewer took it.*my reasons"))
+    console.sees("This case is no longer yours")
+    console.check_usable()
+    send_cases(api, model, ["third"])
+    console.wait_until(lambda: holders(api, model) == ["r1"])
+    console.decide("second", "1")  # meant for the lost case, so it must not go to the third
+    console.decide("second", "Enter")
+    console.has_open("third")
+    assert [api.decision(case)["label"] for case in cases.values()] == ["good", "good"]
+
+    console.page.reload()
+    console.page.get_by_role("button", name="Dismiss").click()
+    expect(console.page.get_by_text("was not saved")).to_have_count(0)
+
+
+def test_a_withdrawn_case_is_said_to_be(api, add_model, visit):
+    model = add_model("lease_seconds = 2")
+    console, cases = holding(api, model, visit, ["first"])
+    console.allow_failed_requests("409")
+    api.call("POST", f"/v1/decisions/{cases['first']['id']}/cancel")
+    console.sees("Its sender has withdrawn it")
+
+
+def test_a_verdict_follows_its_case_to_the_new_lease_that_its_own_reviewer_claims(api, add_model, visit):
+    model = add_model("lease_seconds = 1")
+    console, cases = holding(api, model, visit, ["first"])
+    console.allow_failed_requests("ERR_FAILED")
+    console.context.route(writes := re.compile("/(resolve|renew)$"), lambda route: route.abort())
+    console.press("2")
+    console.let_undo_pass()
+    console.wait_until(lambda: actions(api, cases["first"]).count(("claimed", "r1")) > 1)
+    expect(console.case).to_have_count(0)
+    console.context.unroute(writes)
+    assert console.wait_until(lambda: api.decision(cases["first"])["label"]) == "good"
+
+
+def test_a_verdict_whose_answer_is_lost_is_sent_again_and_counts_once(api, add_model, visit):
+    model = add_model()
+    console, cases = holding(api, model, visit, ["first"])
+    console.allow_failed_requests("ERR_FAILED")
+    console.context.route("**/resolve", lambda route: (route.fetch(), route.abort()), times=1)
+    console.press("2")
+    with console.page.expect_response("**/resolve") as second_try:
+        console.let_undo_pass()
+    assert second_try.value.ok
+    assert actions(api, cases["first"]) == [("claimed", "r1"), ("verdict", "r1"), ("resolved", None)]
+
+
+def test_a_review_goes_on_through_a_restart(server, api, add_model, visit):
+    model = add_model()
+    console, cases = holding(api, model, visit, ["first", "second", "third"])
+    console.allow_failed_requests(SERVICE_GONE)
+    server.kill()
+    console.press("1")
+    console.decide("second", "2")
+    console.let_undo_pass()
+    console.sees("No connection to the service. 2 verdicts are kept on this device")
+    console.sees("Waiting for the service")
+    server.restart()
+    console.has_open("third")
+    assert [api.decision(cases[name], wait=30)["label"] for name in ("first", "second")] == ["bad", "good"]
+    expect(console.page.get_by_text("No connection")).to_have_count(0)
+
+
+def test_a_verdict_typed_offline_outlasts_its_tab(api, add_model, visit):
+    model = add_model()
+    console, cases = holding(api, model, visit, ["first"])
+    console.allow_failed_requests(OFFLINE)
+    console.context.set_offline(True)
+    console.press("2")
+    console.let_undo_pass()
+    console.sees("1 verdict is kept on this device")
+    console.page.close()
+    console.page = console.context.new_page()
+    console.context.set_offline(False)
+    assert api.decision(cases["first"])["status"] == "pending"
+    console.go("decisions")
+    assert api.decision(cases["first"], wait=30)["label"] == "good"
+
+
+def test_a_browser_that_stores_nothing_can_still_review(api, add_model, visit):
+    model = add_model()
+    cases = send_cases(api, model, ["first"])
+    console = visit(None)
+    console.context.add_init_script("Storage.prototype.setItem = () => { throw new DOMException('full'); }")
+    console.go(f"review/{model}")
+    console.sign_in("r1")
+    console.decide("first", "2")
+    console.let_undo_pass()
+    assert api.decision(cases["first"], wait=30)["label"] == "good"

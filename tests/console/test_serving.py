@@ -1,0 +1,133 @@
+"""The pages of a service with keys, behind a proxy's path prefix."""
+
+import re
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from demur.store import keys, open_database
+from tests.support.console import actions, send_cases
+from tests.support.proxy import behind_prefix
+from tests.support.server import wait_until
+
+
+@pytest.fixture(scope="module")
+def new_key(server):
+    def new_key(name, role):
+        with closing(open_database(server.database)) as database:
+            return database.write(keys.create, name, role)
+
+    return new_key
+
+
+@pytest.fixture(scope="module")
+def admin(server, new_key):
+    client = server.client(new_key("admin", "admin"))
+    wait_until(lambda: server.api.get("/v1/me").status_code == 401)
+    return client
+
+
+@pytest.fixture(scope="module")
+def url(server, admin):
+    with behind_prefix(server.port, "/tools/demur") as url:
+        yield url
+
+
+def test_a_key_opens_the_sections_of_its_role_and_stays_in_its_tab(url, new_key, add_model, visit):
+    add_model()
+    console = visit(None, url=url)
+    page, sections = console.page, console.page.get_by_role("navigation", name="Sections").get_by_role("link")
+    page.goto(f"{url}/")
+    console.sign_in(key := new_key("the lead", "monitor"))
+    expect(sections).to_have_text(["Quality", "Policy"])
+    console.go("decisions")
+    page.reload()
+    console.sees("Audited error rate")
+    assert key not in page.evaluate("JSON.stringify(localStorage) + location.href + document.cookie")
+    assert console.errors == []
+
+    page.locator("summary", has_text="the lead").click()
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Your key")).to_be_visible()
+    assert key not in page.evaluate("JSON.stringify(sessionStorage)")
+    console.allow_failed_requests("401")
+    for given, said in [("demur_wrong", "is not known"), ("ключ", "not a key"), (new_key("app", "caller"), "caller’s")]:
+        page.get_by_label("Your key").fill(given)
+        console.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text(said)
+    page.get_by_label("Your key").fill(new_key("an expert", "reviewer"))
+    console.press("Enter")
+    expect(sections).to_have_text(["Review"])
+
+
+def test_a_proxys_own_404_during_a_restart_loses_no_verdict(server, url, admin, new_key, add_model, visit):
+    model = add_model()
+    case = send_cases(admin, model, ["first"])["first"]
+    console = visit(f"review/{model}", new_key("r1", "reviewer"), url)
+    console.allow_failed_requests("404")
+    console.has_open("first")
+    server.kill()
+    console.press("2")
+    with console.page.expect_response(lambda response: response.url.endswith("/resolve") and response.status == 404):
+        console.let_undo_pass()
+    server.restart()
+    assert admin.decision(case, wait=30)["label"] == "good"
+    assert actions(admin, case)[1] == ("verdict", "r1")
+
+
+def test_an_unsent_verdict_waits_for_its_own_reviewer_to_sign_in_again(url, admin, new_key, add_model, visit):
+    model = add_model()
+    case = send_cases(admin, model, ["first"])["first"]
+    console = visit(f"review/{model}", key := new_key("r2", "reviewer"), url)
+    console.allow_failed_requests("ERR_INTERNET_DISCONNECTED")
+
+    def sign_out(name):
+        console.page.locator("summary", has_text=name).click()
+        console.page.get_by_role("button", name="Sign out").click()
+        expect(console.page.get_by_label("Your key").or_(console.page.get_by_text("Waiting for the"))).to_be_visible()
+
+    console.has_open("first")
+    console.context.set_offline(True)
+    console.press("2")
+    sign_out("r2")
+    console.context.set_offline(False)
+    console.sign_in(new_key("r3", "reviewer"))
+    console.sees("Nothing waits for you")
+    sign_out("r3")
+    assert admin.decision(case)["status"] == "pending"
+    console.sign_in(key)
+    assert admin.decision(case, wait=30)["label"] == "good"
+
+
+def test_a_revoked_key_leads_back_to_signing_in(server, url, new_key, visit, demur):
+    console = visit("review/*", new_key("leaver", "reviewer"), url)
+    console.allow_failed_requests("401")
+    console.sees("All models")
+    demur("keys", "revoke", "leaver", "--database", server.database)
+    console.sees("The service needs a key that it knows")
+
+
+def test_the_api_reference_needs_no_other_host_and_its_examples_run(url, visit):
+    page = visit(None, url=url).page
+    page.goto(f"{url}/docs/")
+    page.get_by_role("button", name=re.compile("GET /healthz", re.IGNORECASE)).first.click()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".request-url")).to_contain_text(f"{url}/healthz")
+    expect(page.locator(".live-responses-table")).to_contain_text('"ok"')
+
+
+@pytest.mark.parametrize("path", ["/review", "/review/index.html", "/review/main.js", "/docs", "/docs/start.js"])
+def test_the_pages_need_no_key_and_allow_nothing_inline_or_from_elsewhere(server, admin, path):
+    response = server.api.get(path).raise_for_status()
+    policy = {name: set(rest) for name, *rest in map(str.split, response.headers["content-security-policy"].split(";"))}
+    assert policy["default-src"] == policy["frame-ancestors"] == {"'none'"}
+    assert policy["script-src"] == policy["style-src"] == policy["connect-src"] == {"'self'"}
+    assert policy["img-src"] == {"'self'", "data:"}
+    assert server.api.get(path, headers={"if-none-match": response.headers["etag"]}).status_code == 304
+
+
+@pytest.mark.parametrize("path", ["/review/%2e%2e/errors.py", "/review/%2e%2e/v1/me", "/docs/%00", "/review/core"])
+def test_nothing_but_the_pages_files_is_public(server, admin, path):
+    assert server.api.get(path).status_code == 404

@@ -1,0 +1,91 @@
+"""The review console in a real browser, as a person uses it."""
+
+import re
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+UNDO_MS = 5000
+UNSURE = [0.5, "gold"]
+
+expect.set_options(timeout=30_000)
+
+
+def send_cases(api, model, names, instance=UNSURE):
+    """Queues a case for each name, which is its context. Returns the decisions by name."""
+    decisions = api.predict(model, [instance] * len(names), context=[{"name": name} for name in names])
+    return dict(zip(names, decisions, strict=True))
+
+
+def actions(api, decision):
+    """Its history after the model's part, as (action, actor)."""
+    return [(entry["action"], entry["actor"]) for entry in api.decision(decision)["history"][1:]]
+
+
+class Console:
+    """One person's browser. It notes every error that a page logs, and every request to another address."""
+
+    def __init__(self, context, url):
+        self.context, self.url = context, url
+        self.errors, self.expected_errors = [], None
+        context.clock.install()  # it runs as usual, but can be put forward
+        context.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        context.on("weberror", lambda error: self.errors.append(error.error.stack))
+        context.on("request", self._note_request)
+        self.page = context.new_page()
+
+    def _note_request(self, request):
+        if not request.url.startswith((self.url + "/", "data:")):
+            self.errors.append(f"a request to {request.url}")
+
+    def allow_failed_requests(self, cause):
+        """The browser itself logs each one, whatever the page makes of it."""
+        self.expected_errors = re.compile(f"Failed to load resource: .*({cause})")
+
+    def unexpected_errors(self):
+        return [error for error in self.errors if not (self.expected_errors and self.expected_errors.match(error))]
+
+    def go(self, place):
+        self.page.goto(f"{self.url}/review#/{place}")
+
+    def sign_in(self, name_or_key):
+        expect(self.page.get_by_label(re.compile("Your (name|key)"))).to_be_focused()
+        self.page.keyboard.insert_text(name_or_key)
+        self.press("Enter")
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def sees(self, text):
+        expect(self.page.locator("body")).to_contain_text(text)
+
+    @property
+    def case(self):
+        """The open case, once it takes keys."""
+        return self.page.locator('[aria-busy="false"] > article')
+
+    def has_open(self, text):
+        expect(self.case).to_contain_text(text)
+
+    def decide(self, text, key):
+        self.has_open(text)
+        self.press(key)
+
+    def let_undo_pass(self):
+        self.context.clock.fast_forward(UNDO_MS)
+
+    def wait_until(self, condition):
+        """Unlike a plain sleep, this lets the page's events and intercepted requests be handled meanwhile."""
+        for _ in range(600):
+            if value := condition():
+                return value
+            self.page.wait_for_timeout(50)
+        raise AssertionError("waited in vain")
+
+    def check_usable(self):
+        """No axe finding at all, and nothing wider than the window."""
+        self.page.evaluate("document.getAnimations().forEach((animation) => animation.cancel())")
+        found = Axe().run(self.page).response["violations"]
+        assert [(one["id"], one["impact"], [node["html"] for node in one["nodes"]][:3]) for one in found] == []
+        assert self.page.evaluate("document.documentElement.scrollWidth") <= self.page.viewport_size["width"]
