@@ -7,6 +7,7 @@ from demur.bundle.folder import add_version, open_model
 from demur.bundle.manifest import Manifest, TrainedRule
 from demur.bundle.preview import preview
 from demur.rejection.calibration import Calibration
+from demur.rejection.correction import Correction
 from demur.rejection.links import Link
 from demur.rejection.policy import Policy
 from demur.rejection.scores import Scores
@@ -15,7 +16,8 @@ from tests.support.bundles import number
 
 def model_of(folder, margins, labels, novel=None, link=Link.SOFTMAX, **more):
     manifest = Manifest(classes=("a", "b"), link=link, features=[number("a"), number("b")], graph=None, **more)
-    scores = Scores(link, np.c_[np.zeros(len(margins)), margins])
+    correction = Correction(np.array([1.0, -1.0])) if manifest.is_corrected else None
+    scores = Scores(link, np.c_[np.zeros(len(margins)), margins], correction)
     add_version(folder, to_files(manifest, None, Calibration(scores, np.array(labels, dtype=np.int64), novel=novel)))
     return open_model(folder)
 

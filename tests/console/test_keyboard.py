@@ -66,7 +66,8 @@ def test_undo_brings_back_the_case_and_its_note_and_the_service_never_hears_of_i
     console.press("2")
     console.has_open("second")
     console.let_undo_pass()
-    console.press("u")  # too late
+    console.press("u", "1")  # too late, so the 1 was not meant for the open case
+    console.sees("Nothing to undo")
 
     assert api.decision(cases["first"], wait=30)["label"] == "good"
     console.has_open("second")

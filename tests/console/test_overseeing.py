@@ -44,7 +44,7 @@ def test_quality_shows_rates_with_their_intervals_the_queue_and_the_reviewers(ap
     expect(figure(console, "Reject rate")).to_contain_text("25.0%")
     interval = f"{percent(audited['lower'])} to {percent(audited['upper'])}"
     expect(figure(console, "Audited error rate")).to_contain_text(f"10.0%{interval}, from 30 audits")
-    expect(figure(console, "In the queue")).to_contain_text(re.compile(r"10The oldest for \d+ s"))
+    expect(figure(console, "In the queue")).to_contain_text(re.compile(r"10The oldest for \d+\ss"))
     expect(card(console, "Reviewers").get_by_role("cell")).to_have_text(["r1", "30", "–", "0"])
     console.sees("The error rate is above its target of 1.0%")
 
@@ -83,7 +83,7 @@ def test_the_explorer_shows_what_preview_gives_and_a_line_that_serving_toml_take
         policy = tomllib.loads(page.locator("code.line").text_content())["policy"]
         expected = api.call("POST", f"/v1/models/{model}/preview", policy)["expected"]
         for title, name in (("Review load, with audits", "review_rate"), ("Error rate", "error_rate")):
-            expect(figure(console, title).locator(".value")).to_have_text(percent(expected[name]))
+            expect(figure(console, title).locator(".value > span")).to_have_text(percent(expected[name]))
         return policy
 
     assert shown_policy() == {"cost": 0.2}

@@ -5,7 +5,7 @@ import re
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-UNDO_MS = 5000
+UNDO_MS, SETTLE_MS = 5000, 250
 UNSURE = [0.5, "gold"]
 
 expect.set_options(timeout=30_000)
@@ -66,6 +66,9 @@ class Console:
         return self.page.locator('[aria-busy="false"] > article')
 
     def has_open(self, text):
+        expect(self.page.locator("article")).to_contain_text(text)
+        if not self.case.count():
+            self.context.clock.fast_forward(SETTLE_MS)
         expect(self.case).to_contain_text(text)
 
     def decide(self, text, key):

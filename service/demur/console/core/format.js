@@ -33,10 +33,10 @@ export function percent(share) {
 
 export function duration(seconds) {
   if (seconds == null) return UNKNOWN;
-  if (seconds < 59.5) return `${Math.max(Math.round(seconds), 0)} s`;
-  if (seconds < 3570) return `${Math.round(seconds / 60)} min`;
-  if (seconds < 172_800) return `${+(seconds / 3600).toFixed(seconds < 36_000 ? 1 : 0)} h`;
-  return `${Math.round(seconds / 86_400)} days`;
+  if (seconds < 59.5) return `${Math.max(Math.round(seconds), 0)}\u00a0s`;
+  if (seconds < 3570) return `${Math.round(seconds / 60)}\u00a0min`;
+  if (seconds < 172_800) return `${+(seconds / 3600).toFixed(seconds < 36_000 ? 1 : 0)}\u00a0h`;
+  return `${Math.round(seconds / 86_400)}\u00a0days`;
 }
 
 export const moment = (time) =>

@@ -38,13 +38,25 @@ export async function decision(main, { directory, subject: id, signal }) {
   fill(body, h("div.decision", h("div.case", cards), side));
 }
 
-function standing({ status, label, decided_by: by, suggestion, confidence, feedback, model, version, history: entries }) {
-  const escalated = status === "pending" && entries.some(({ action }) => action === "escalated");
-  const pill = { decided: ["good", `Decided by ${by === "model" ? "the model" : "a person"}`], pending: ["warn", escalated ? "Escalated" : "Pending"], unanswered: ["plain", "Unanswered"] }[status];
+/** Its entry in the history, while it waits for an admin. An escalated audit's status is "decided" all the while. */
+function escalationOf({ history: entries }) {
+  const last = entries.findLast(({ action }) => ["escalated", "resolved", "expired", "cancelled"].includes(action));
+  return last?.action === "escalated" ? last : null;
+}
+
+function standing(found) {
+  const { status, label, decided_by: by, suggestion, confidence, feedback, model, version } = found;
+  const escalation = escalationOf(found);
+  const [tone, state] = {
+    escalated: ["warn", "Escalated"],
+    pending: ["warn", "Pending"],
+    decided: ["good", `Decided by ${by === "model" ? "the model" : "a person"}`],
+    unanswered: ["plain", "Unanswered"],
+  }[escalation ? "escalated" : status];
   const fact = (title, ...value) => h("div", h("dt", title), h("dd", value));
   return card(
     "Decision",
-    h(`span.pill.${pill[0]}`, pill[1]),
+    h(`span.pill.${tone}`, state),
     h(
       "dl.facts.two",
       fact("Label", h("bdi", label ?? UNKNOWN)),
@@ -52,15 +64,18 @@ function standing({ status, label, decided_by: by, suggestion, confidence, feedb
       fact("Model", model, h("span.muted", ` version ${version}`)),
       feedback !== null && fact("Reported as true", h("bdi", feedback)),
     ),
+    escalation?.note && h("div.notice.warn.escalation", icon("escalate"), h("p", { dir: "auto" }, escalation.note)),
   );
 }
 
-function correction({ id, label }, classes, saved, onSaved) {
+function correction(found, classes, saved, onSaved) {
+  const { id, label } = found;
+  const open = label === null || escalationOf(found);
   // By index: an option's own value would lose the spaces around a name.
   const choice = h("select", { required: true }, h("option", { value: "" }, "Choose…"), classes.map((name, i) => h("option", { value: i }, name)));
   const note = h("textarea", { rows: 2, maxlength: 10_000, dir: "auto" });
   const said = h("p.said", { role: "status" }, saved && ["Saved. The label is now ", quoted(label), "."]);
-  const button = h("button.primary", label === null ? "Settle it" : "Correct it");
+  const button = h("button.primary", open ? "Settle it" : "Correct it");
 
   async function onsubmit(event) {
     event.preventDefault();
@@ -75,7 +90,7 @@ function correction({ id, label }, classes, saved, onSaved) {
     }
   }
   return card(
-    label === null ? "Give the label" : "Correct the label",
+    open ? "Give the label" : "Correct the label",
     null,
     h("form.correction", { onsubmit }, h("label.field", "Label", choice), h("label.field", "Note", note), button, said),
   );

@@ -59,7 +59,14 @@ function row(review) {
 }
 
 function lookUp() {
-  const id = h("input", { "aria-label": "A decision’s id", placeholder: "A decision’s id", required: true, spellcheck: "false" });
+  const id = h("input", {
+    "aria-label": "A decision’s id",
+    placeholder: "A decision’s id",
+    required: true,
+    pattern: "[^#]*",
+    title: "The full id, which a click on a case’s #name copies.",
+    spellcheck: "false",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     location.hash = address("decisions", id.value.replace(/["'\s]/g, ""));

@@ -45,6 +45,7 @@ function explorer({ model, curve, served, perDay }, signal) {
   const dials = h("div.dials");
   const numbers = h("dl.figures");
   const remarks = h("div.remarks", { role: "status" });
+  const refusal = h("div.refusal", { role: "alert" });
   const byClass = h("div");
   const code = h("code.line");
   const copy = copyButton("Copy", () => code.textContent);
@@ -88,7 +89,8 @@ function explorer({ model, curve, served, perDay }, signal) {
     tried = answer?.expected;
     copy.disabled = !answer;
     fill(numbers, figures(tried, served.expected, perDay));
-    fill(remarks, answer ? warnings(answer.warnings) : h("div.notice.bad", icon("warning"), h("p", sentence(error.message.replace(/^policy[\w.]*: /, "")))));
+    fill(remarks, answer && warnings(answer.warnings));
+    fill(refusal, error && h("div.notice.bad", icon("warning"), h("p", sentence(error.message.replace(/^policy[\w.]*: /, "")))));
     fill(byClass, answer && classesCard(model.classes, tried));
     chart.redraw();
   }
@@ -102,7 +104,7 @@ function explorer({ model, curve, served, perDay }, signal) {
     "div.explorer",
     h(
       "div.column",
-      card("Policy", null, h("div.kinds", { role: "radiogroup", "aria-label": "Kind of policy" }, Object.entries(KINDS).map(kind)), dials),
+      card("Policy", null, h("div.kinds", { role: "radiogroup", "aria-label": "Kind of policy" }, Object.entries(KINDS).map(kind)), dials, refusal),
       card("For serving.toml", copy, code),
     ),
     h(

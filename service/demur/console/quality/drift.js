@@ -25,10 +25,10 @@ export function driftCard({ drift: whole, recent_drift: recent }) {
   ].filter(Boolean);
   const shown = signals.toSorted((a, b) => b.moved - a.moved || b.shift - a.shift).slice(0, MOST_ROWS);
   const row = ({ name, moved, part, expected, observed }) => [
-    [name, moved && h("span.pill.warn", "moved")],
+    [name, moved && h("span.pill.warn.moved", "moved")],
     h("bdi", part),
     percent(expected),
-    moved ? h("strong", percent(observed)) : percent(observed),
+    moved ? h("strong.moved", percent(observed)) : percent(observed),
   ];
   const moved = drift.moved.length ? `${plural(drift.moved.length, "feature")} moved. ` : "";
   return card(

@@ -28,7 +28,7 @@ export function reviewersCard({ reviewers, agreement }) {
   const most = reviewers[0].verdicts;
   const row = (one) => [
     h("bdi", one.name),
-    h("span.with-bar", h("span.bar", { "--share": one.verdicts / most }), h("span", count(one.verdicts))),
+    [h("span.bar", { "--share": one.verdicts / most }), h("span.beside-bar", count(one.verdicts))],
     one.agreement === null ? UNKNOWN : [percent(one.agreement), h("span.muted", ` of ${count(one.pairs)}`)],
     count(one.overturned),
   ];

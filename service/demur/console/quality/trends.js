@@ -47,21 +47,25 @@ export function errorRateCard(quality) {
   // A period with two audits has an interval that would flatten all else, so the top may cut it off.
   const uppers = rates.filter(Boolean).map(({ upper }) => upper).sort((a, b) => a - b);
   const most = Math.max(...rates.map((rate) => rate?.estimate ?? 0), uppers[uppers.length >> 1] ?? 0, whole.upper, targets.max_error_rate);
+  const axis = shares(most);
   const marks = (scales, middles, width) => {
-    const { y } = scales;
-    const draw = (rate, i) =>
-      rate && [
-        svg("rect.interval", { x: middles[i] - width / 2, width, y: y(rate.upper), height: y(rate.lower) - y(rate.upper), rx: 2 }),
-        svg("circle.point", { cx: middles[i], cy: y(rate.estimate), r: Math.min(Math.max(width / 2, 2), 3.5) }),
+    const { y, top } = scales;
+    const draw = (rate, i) => {
+      const x = middles[i];
+      return [
+        svg("path.interval", { d: line([[x, y(rate.lower)], [x, y(rate.upper)]]) }),
+        rate.upper > axis.ticks.at(-1) && svg("path.interval.goes-on", { d: line([[x - 3, top + 1], [x, top - 3], [x + 3, top + 1]]) }),
+        svg("circle.point", { cx: x, cy: y(rate.estimate), r: Math.min(Math.max(width / 2, 2), 3) }),
       ];
-    return [rates.map(draw), rule("target", targets.max_error_rate, scales)];
+    };
+    return [rates.map((rate, i) => rate && draw(rate, i)), rule("whole", whole.estimate, scales), rule("target", targets.max_error_rate, scales)];
   };
   const tip = ({ audited_error_rate: rate }) =>
     rate ? [`${percent(rate.estimate)} (${interval(rate)})`, `${count(rate.errors)} wrong in ${plural(rate.audits, "audit")}`] : ["No audits"];
   return card(
     "Audited error rate",
-    legend([["interval", "95% interval"], targets.max_error_rate !== null && ["target", `Target ${percent(targets.max_error_rate)}`]]),
-    overTime("Audited error rate over time", quality, shares(most), marks, tip),
+    legend([["interval", "95% interval"], ["whole", "Whole period"], targets.max_error_rate !== null && ["target", `Target ${percent(targets.max_error_rate)}`]]),
+    overTime("Audited error rate over time", quality, axis, marks, tip),
   );
 }
 
@@ -73,7 +77,7 @@ export function flowChart(quality) {
     return quality.series.map((part, i) => [bar("arrivals", middles[i] - width / 2, part.arrivals), bar("verdicts", middles[i], part.verdicts)]);
   };
   const tip = (part) => [`${count(part.arrivals)} arrived`, plural(part.verdicts, "verdict")];
-  return overTime("Arrivals and verdicts over time", quality, { ticks: roundTicks(most, 4, 1), format: compact }, marks, tip);
+  return overTime("Arrivals and verdicts over time", quality, { ticks: roundTicks(most, 4, 1), format: compact }, marks, tip, HEIGHT + 50);
 }
 
 export const nothing = (...text) => h("p.nothing", text);
@@ -82,11 +86,11 @@ const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 const shares = (most) => ({ ticks: roundTicks(Math.min(Math.max(most * 1.05, 0.01), 1), 5), format: percentTick });
 
 /** `marks(scales, middles, width)` gets each period's place, and the width of a bar in it. */
-function overTime(label, { series, step }, y, marks, tip) {
+function overTime(label, { series, step }, y, marks, tip, height = HEIGHT) {
   const ms = step * 1000;
   const starts = series.map(({ start }) => Date.parse(start));
   const stops = starts.map((start) => start + ms / 2);
-  return chart(label, HEIGHT, (width) => ({
+  return chart(label, height, (width) => ({
     x: timeAxis(starts[0], starts.at(-1) + ms, width),
     y,
     marks: (scales) => marks(scales, stops.map(scales.x), Math.min((0.76 * (scales.right - scales.left)) / series.length, 24)),

@@ -3,7 +3,7 @@
 import { address } from "../core/address.js";
 import { get, path } from "../core/api.js";
 import { fill, h, quoted } from "../core/dom.js";
-import { count, duration, percent, plural, UNKNOWN } from "../core/format.js";
+import { count, duration, moment, percent, plural, UNKNOWN } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { load, repeat } from "../core/loading.js";
 import { servedModelMenu } from "../core/menu.js";
@@ -27,10 +27,21 @@ export async function show(main, view) {
 
   function render(quality) {
     const stops = () => [...body.querySelectorAll("[tabindex]")];
-    const focused = stops().indexOf(document.activeElement);
+    const before = stops().map((stop) => [stop === document.activeElement, stop.scrollLeft, stop.scrollTop]);
     const cards = [rejectRateCard, errorRateCard, queueCard, driftCard, reviewersCard, classesCard];
-    fill(body, quality.exceeded.map((one) => breach(one, quality)), headline(quality), cards.map((make) => make(quality)));
-    stops()[focused]?.focus({ preventScroll: true });
+    fill(
+      body,
+      quality.exceeded.map((one) => breach(one, quality)),
+      headline(quality),
+      cards.map((make) => make(quality)),
+      h("p.as-of", `As of ${moment(quality.until)}`),
+    );
+    // New figures must not take the reader's place away.
+    stops().forEach((stop, i) => {
+      const [focused, left, top] = before[i] ?? [false, 0, 0];
+      if (focused) stop.focus({ preventScroll: true });
+      stop.scrollTo(left, top);
+    });
   }
   const read = () => get(path`v1/models/${model}/quality?window=${window}`);
   const first = await load(body, signal, read);

@@ -14,6 +14,7 @@ import { undoBar } from "./undo.js";
 
 // Nobody judges a case this soon after it appears, so a key by then was meant for the one before.
 const SETTLE_MS = 250;
+const TOO_LATE_MS = 1000;
 
 /** `model` is null for all of them. */
 export function desk(main, title, { me, directory, outbox, model, signal }) {
@@ -36,7 +37,11 @@ export function desk(main, title, { me, directory, outbox, model, signal }) {
 
   function undo() {
     const undone = outbox.undo();
-    if (!undone) return;
+    if (!undone) {
+      // The next key is meant as the last case's right verdict, and must not go to this one.
+      settle(TOO_LATE_MS);
+      return bar.sayTooLate();
+    }
     saveDraft(undone.review, undone.entry.note);
     if (undone.entry.action === "resolve") reviewed -= 1;
     hand.putBack(undone.review);
@@ -72,9 +77,13 @@ export function desk(main, title, { me, directory, outbox, model, signal }) {
       article.focus({ preventScroll: true });
       controls.focus();
     }
+    settle(SETTLE_MS);
+  }
+
+  function settle(ms) {
     stage.ariaBusy = true;
     clearTimeout(settling);
-    settling = setTimeout(() => (stage.ariaBusy = false), SETTLE_MS);
+    settling = setTimeout(() => (stage.ariaBusy = false), ms);
   }
 
   function showNoCase() {
@@ -121,6 +130,6 @@ export function desk(main, title, { me, directory, outbox, model, signal }) {
   outbox.addEventListener("saved", () => directory.refresh(), { signal });
 
   const bar = undoBar(outbox, undo, () => (typing ? "Alt U" : "U"), signal);
-  fill(main, h("div.page-head", title, progress), stage, bar);
+  fill(main, h("div.page-head", title, progress), stage, bar.element);
   render();
 }

@@ -5,10 +5,12 @@ import { caseName } from "../core/format.js";
 import { key } from "../core/parts.js";
 import { UNDO_MS } from "./outbox.js";
 
+const SAID_MS = 3000;
+
 /** `keyName()` is the key that undoes just now. */
 export function undoBar(outbox, undo, keyName, signal) {
   const bar = h("div.undo", { role: "status" });
-  let shown = null;
+  let shown;
 
   function update() {
     const entry = outbox.latest;
@@ -28,6 +30,14 @@ export function undoBar(outbox, undo, keyName, signal) {
       ),
     );
   }
+
+  function sayTooLate() {
+    const toast = h("div.toast.late", h("p", "Nothing to undo. After five seconds, only an admin can change a verdict."));
+    shown = undefined;
+    fill(bar, toast);
+    setTimeout(() => toast.remove(), SAID_MS);
+  }
+
   outbox.addEventListener("change", update, { signal });
-  return bar;
+  return { element: bar, sayTooLate };
 }

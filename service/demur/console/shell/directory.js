@@ -3,7 +3,8 @@
 import { get } from "../core/api.js";
 import { ignoreApiError, repeat } from "../core/loading.js";
 
-const REFRESH_MS = 5000;
+const QUEUES_MS = 5000; // also how soon a lost connection is noticed while nothing else is sent
+const MODELS_MS = 30_000;
 
 export class Directory extends EventTarget {
   served = [];
@@ -11,7 +12,9 @@ export class Directory extends EventTarget {
 
   async start(signal) {
     await this.#readQueues();
-    repeat(REFRESH_MS, signal, () => this.#readQueues());
+    repeat(QUEUES_MS, signal, () => this.#readQueues());
+    repeat(MODELS_MS, signal, () => this.#readModels().then(() => this.dispatchEvent(new Event("change"))));
+    for (const type of ["online", "offline"]) addEventListener(type, () => this.refresh(), { signal });
     return true;
   }
 

@@ -1,6 +1,7 @@
 // What must be said whichever view is open: the service is away, or a verdict was refused.
 
 import { connection } from "../core/api.js";
+import { copyButton } from "../core/clipboard.js";
 import { fill, h, quoted } from "../core/dom.js";
 import { caseName, plural } from "../core/format.js";
 import { icon } from "../core/icons.js";
@@ -40,10 +41,11 @@ function refusal({ id, action, label, note, refused }, dismiss) {
     icon("warning"),
     h(
       "p",
-      h("strong", what, " case ", h("span", { title: id }, caseName(id)), " was not saved. "),
+      h("strong", what, " case ", caseName(id), " was not saved. "),
       refused,
       note && [" Your note was ", quoted(note), "."],
     ),
+    copyButton("Copy its id", () => id),
     h("button", { type: "button", onclick: dismiss }, "Dismiss"),
   );
 }
