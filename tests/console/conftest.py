@@ -7,6 +7,8 @@ from playwright.sync_api import sync_playwright
 from tests.support.console import Console
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+# Each new window would otherwise prepare an address bar that nobody sees, and draw through a simulated GPU.
+SPARING = ["--disable-gpu", "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess"]
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +25,7 @@ def browser():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("no browser was found (chromium is not on PATH), so the review console is not tested")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=SPARING)
 
 
 @pytest.fixture
@@ -33,7 +35,7 @@ def visit(browser, request):
 
     def visit(place, who="r1", url=None, **options):
         url = url or request.getfixturevalue("server").url
-        consoles.append(console := Console(browser.new_context(**options), url))
+        consoles.append(console := Console(browser.new_context(reduced_motion="reduce", **options), url))
         if place is not None:
             console.go(place)
             console.sign_in(who)

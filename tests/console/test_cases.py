@@ -125,7 +125,7 @@ def test_markup_in_contexts_classes_notes_and_names_stays_text_and_fetches_nothi
         check_only_text(images)
 
 
-def test_an_audit_looks_like_any_other_case(api, add_model, visit):
+def test_an_audit_looks_like_any_other_case_and_a_suggestion_shows_only_where_set(api, add_model, visit):
     model = add_model(audit_rate=1)
     for cost in (0.0, 1.0):
         api.predict(model, [UNSURE], context=["the same"], policy={"cost": cost})
@@ -141,11 +141,9 @@ def test_an_audit_looks_like_any_other_case(api, add_model, visit):
     assert first == second
     assert "suggest" not in first
 
-
-def test_the_suggestion_shows_once_the_model_is_set_to(api, add_model, visit):
-    model = add_model("show_suggestion = true")
-    send_cases(api, model, ["first"])
-    visit(f"review/{model}").sees("The model suggests good")
+    send_cases(api, showing := add_model("show_suggestion = true"), ["first"])
+    console.go(f"review/{showing}")
+    console.sees("The model suggests good")
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])

@@ -1,6 +1,5 @@
 """The pages of a service with keys, behind a proxy's path prefix."""
 
-import re
 from contextlib import closing
 
 import pytest
@@ -111,7 +110,7 @@ def test_a_revoked_key_leads_back_to_signing_in(server, url, new_key, visit, dem
 def test_the_api_reference_needs_no_other_host_and_its_examples_run(url, visit):
     page = visit(None, url=url).page
     page.goto(f"{url}/docs/")
-    page.get_by_role("button", name=re.compile("GET /healthz", re.IGNORECASE)).first.click()
+    page.get_by_role("button", name="healthz").first.click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".request-url")).to_contain_text(f"{url}/healthz")

@@ -88,7 +88,6 @@ class Console:
 
     def check_usable(self):
         """No axe finding at all, and nothing wider than the window."""
-        self.page.evaluate("document.getAnimations().forEach((animation) => animation.cancel())")
         found = Axe().run(self.page).response["violations"]
         assert [(one["id"], one["impact"], [node["html"] for node in one["nodes"]][:3]) for one in found] == []
         assert self.page.evaluate("document.documentElement.scrollWidth") <= self.page.viewport_size["width"]

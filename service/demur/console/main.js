@@ -17,7 +17,7 @@ applyTheme();
 // A page that comes back from the browser's cache has given its cases up.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-for (let reason = null; ; ) {
+for (let reason = null; ;) {
   const me = await enter(reason);
   if (!me) break;
   reason = await work(me);
@@ -54,7 +54,10 @@ async function work(me) {
   const app = { me, directory: new Directory(), outbox: me.may("reviewer") ? new Outbox(me, signal) : null };
   load(main, signal, () => app.directory.start(signal)).then((started) => {
     if (!started) return;
-    document.body.prepend(header(app, signal, () => end("left")), notices(app.outbox, signal));
+    document.body.prepend(
+      header(app, signal, () => end("left")),
+      notices(app.outbox, signal),
+    );
     watchForHelp(signal);
     follow(main, app, signal);
   });

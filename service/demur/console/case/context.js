@@ -39,13 +39,27 @@ function shown(value, name, depth) {
   if (isImage(value)) return image(value, name);
   if (isEmpty(value)) return h("span.muted", value === null ? "null" : "empty");
   if (isScalar(value)) return h(isShort(value) && depth > 0 ? "bdi.short" : "p.text", { dir: "auto" }, `${value}`);
-  if (depth > MOST_DEPTH) return h("p.text.raw", JSON.stringify(value, (_, v) => (typeof v === "bigint" ? `${v}` : v)));
+  if (depth > MOST_DEPTH)
+    return h(
+      "p.text.raw",
+      JSON.stringify(value, (_, v) => (typeof v === "bigint" ? `${v}` : v)),
+    );
   if (isRecord(value)) return fields(Object.entries(value), depth);
 
   const item = (one) => shown(one, name, depth + 1);
-  if (value.every(isShort)) return h("ul.chips", value.map((one) => h("li", item(one))));
+  if (value.every(isShort))
+    return h(
+      "ul.chips",
+      value.map((one) => h("li", item(one))),
+    );
   if (value.every(isImage)) return h("div.gallery", value.map(item));
-  return grid(value, name, item) ?? h("ol.items", value.map((one) => h("li", item(one))));
+  return (
+    grid(value, name, item) ??
+    h(
+      "ol.items",
+      value.map((one) => h("li", item(one))),
+    )
+  );
 }
 
 function fields(entries, depth) {
@@ -59,7 +73,8 @@ function grid(rows, name, item) {
   if (!rows.every(isRecord) && !rows.every(Array.isArray)) return null;
   const names = rows.flatMap((row) => Object.keys(row));
   const columns = [...new Set(names)];
-  if (!columns.length || columns.length > MOST_COLUMNS || names.length < (columns.length * rows.length) / 2) return null;
+  if (!columns.length || columns.length > MOST_COLUMNS || names.length < (columns.length * rows.length) / 2)
+    return null;
   const column = (key) => ({
     title: Array.isArray(rows[0]) ? `${Number(key) + 1}` : h("bdi", key),
     numeric: rows.every((row) => !Object.hasOwn(row, key) || row[key] === null || typeof row[key] === "number"),

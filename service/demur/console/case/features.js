@@ -29,7 +29,8 @@ export function features(instance, version) {
       body,
       h(chosen.length > FEW ? "ul.features.many" : "ul.features", chosen.slice(0, limit).map(row)),
       !chosen.length && h("p.muted", "Every value is in its usual range."),
-      more > 0 && h("button", { type: "button", onclick: () => render(Infinity) }, `Show ${plural(more, "more feature")}`),
+      more > 0 &&
+        h("button", { type: "button", onclick: () => render(Infinity) }, `Show ${plural(more, "more feature")}`),
     );
   }
   render(FIRST_ROWS);
@@ -41,7 +42,11 @@ export function features(instance, version) {
   const aside = ranged && [
     h("span.legend", h("span.swatch.usual"), "Usual: the middle 80% in training"),
     filterable &&
-      h("button.toggle", { type: "button", "aria-pressed": onlyUnusual, onclick: toggle }, `Only unusual (${count(unusual.length)})`),
+      h(
+        "button.toggle",
+        { type: "button", "aria-pressed": onlyUnusual, onclick: toggle },
+        `Only unusual (${count(unusual.length)})`,
+      ),
   ];
   return card(version?.score_only ? "Scores" : "Features", aside, body);
 }

@@ -3,7 +3,18 @@
 import { number, percent } from "../core/format.js";
 
 const RARE = 0.02;
-const TRUTHS = { true: "true", t: "true", yes: "true", y: "true", 1: "true", false: "false", f: "false", no: "false", n: "false", 0: "false" };
+const TRUTHS = {
+  true: "true",
+  t: "true",
+  yes: "true",
+  y: "true",
+  1: "true",
+  false: "false",
+  f: "false",
+  no: "false",
+  n: "false",
+  0: "false",
+};
 
 /**
  * `usual`: the usual values in words. `flag`: "high", "low" or "rare" if the value is not among them, and `strong` if
@@ -45,13 +56,19 @@ function ofCategory({ categories, shares }, sent) {
   if (sent === null) return {};
   const text = `${sent}`.trim().normalize("NFC");
   const caseless = /^(true|false)$/i.test(text);
-  const index = categories.findIndex((name) => (caseless ? name.toLowerCase() === text.toLowerCase() : name.trim() === text));
+  const index = categories.findIndex((name) =>
+    caseless ? name.toLowerCase() === text.toLowerCase() : name.trim() === text,
+  );
   if (index < 0) {
     if (!text) return {};
     const hadRare = shares.reduce((sum, share) => sum + share, 0) < 1 - 1e-9;
     return { usual: hadRare ? "rare or new" : "never seen", flag: "rare", strong: !hadRare };
   }
-  return { usual: `in ${percent(shares[index])} of rows`, flag: shares[index] < RARE && "rare", gauge: { from: 0, to: shares[index] } };
+  return {
+    usual: `in ${percent(shares[index])} of rows`,
+    flag: shares[index] < RARE && "rare",
+    gauge: { from: 0, to: shares[index] },
+  };
 }
 
 function ofBoolean(feature, sent) {

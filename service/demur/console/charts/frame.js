@@ -15,7 +15,8 @@ export const percentTick = (share) => `${+(share * 100).toPrecision(6)}%`;
 
 export const line = (points) => points.map(([x, y], i) => `${i ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("");
 
-export const legend = (items) => items.filter(Boolean).map(([kind, text]) => h("span.legend", h(`span.swatch.${kind}`), text));
+export const legend = (items) =>
+  items.filter(Boolean).map(([kind, text]) => h("span.legend", h(`span.swatch.${kind}`), text));
 
 /**
  * `describe(width)` gives what to draw, and is asked again by `redraw` and at each new width:
@@ -26,7 +27,12 @@ export function chart(label, height, describe) {
   const plot = svg("svg", { height, "aria-hidden": true });
   const tip = h("div.tip", { role: "status" });
   const cursor = svg("line.cursor");
-  const box = h("div.chart", { tabindex: 0, role: "group", "aria-label": `${label}. The arrow keys read its values.` }, plot, tip);
+  const box = h(
+    "div.chart",
+    { tabindex: 0, role: "group", "aria-label": `${label}. The arrow keys read its values.` },
+    plot,
+    tip,
+  );
   let spec, scales, stop;
 
   function redraw() {
@@ -42,7 +48,8 @@ export function chart(label, height, describe) {
       svg(value ? "line.grid" : "line.axis", { x1: left, x2: right, y1: y(value), y2: y(value) }),
       svg("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, spec.y.format(value)),
     ];
-    const place = ([value, text]) => svg("text", { x: x(value), y: height - 6, "text-anchor": x(value) > right - 8 ? "end" : "middle" }, text);
+    const place = ([value, text]) =>
+      svg("text", { x: x(value), y: height - 6, "text-anchor": x(value) > right - 8 ? "end" : "middle" }, text);
     fill(plot, spec.y.ticks.map(level), spec.x.ticks.map(place), cursor, spec.marks(scales));
     point(stop);
   }
@@ -52,8 +59,15 @@ export function chart(label, height, describe) {
     box.classList.toggle("pointing", stop !== undefined);
     if (stop === undefined) return fill(tip);
     const x = scales.x(spec.stops[stop]);
-    for (const [name, value] of Object.entries({ x1: x, x2: x, y1: scales.top, y2: scales.bottom })) cursor.setAttribute(name, value);
-    fill(tip, spec.tip(stop).filter(Boolean).map((text, i) => h(i ? "div" : "strong", text)));
+    for (const [name, value] of Object.entries({ x1: x, x2: x, y1: scales.top, y2: scales.bottom }))
+      cursor.setAttribute(name, value);
+    fill(
+      tip,
+      spec
+        .tip(stop)
+        .filter(Boolean)
+        .map((text, i) => h(i ? "div" : "strong", text)),
+    );
     const beside = x > box.clientWidth / 2 ? x - tip.offsetWidth - 10 : x + 10;
     tip.style.left = `${Math.max(Math.min(beside, box.clientWidth - tip.offsetWidth), 0)}px`;
   }

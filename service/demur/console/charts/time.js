@@ -6,7 +6,8 @@ const DAY = 24 * HOUR;
 const STEPS = [MINUTE, 5 * MINUTE, 10 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR];
 const TICK_WIDTH = 80;
 
-const clock = (time) => new Date(time).toLocaleTimeString(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const clock = (time) =>
+  new Date(time).toLocaleTimeString(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const day = (time) => new Date(time).toLocaleDateString(undefined, { month: "short", day: "numeric" });
 
 export function timeAxis(first, last, width) {
@@ -14,7 +15,7 @@ export function timeAxis(first, last, width) {
   const step = STEPS.find((size) => size >= least) ?? Math.ceil(least / DAY) * DAY;
   const ticks = [];
   // By the calendar, so that a change to summer time moves no tick off midnight.
-  for (const at = new Date(new Date(first).setHours(0, 0, 0, 0)); at <= last; ) {
+  for (const at = new Date(new Date(first).setHours(0, 0, 0, 0)); at <= last;) {
     if (at >= first) ticks.push([+at, step >= DAY || !(at.getHours() || at.getMinutes()) ? day(at) : clock(at)]);
     if (step >= DAY) at.setDate(at.getDate() + step / DAY);
     else at.setTime(+at + step);

@@ -36,5 +36,9 @@ export function servedModelMenu(main, { directory, section, subject, query, sign
   const choices = () => directory.served.map(({ name, version }) => [name, link(name), `version ${version}`]);
   if (subject) return modelMenu(subject, choices, signal);
   if (directory.served.length) location.replace(link(directory.served[0].name));
-  else fill(main, blank("inbox", "No model is served yet", h("p", "There is something to show once the service has loaded one.")));
+  else
+    fill(
+      main,
+      blank("inbox", "No model is served yet", h("p", "There is something to show once the service has loaded one.")),
+    );
 }

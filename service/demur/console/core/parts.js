@@ -9,8 +9,7 @@ export const card = (title, aside, ...content) =>
   h("section.card", h("header", h("h2", title), aside && h("div.aside", aside)), content);
 
 /** In place of content: why there is none, and what to do. */
-export const blank = (symbol, title, ...more) =>
-  h("div.blank", h("div.symbol", icon(symbol)), h("h2", title), more);
+export const blank = (symbol, title, ...more) => h("div.blank", h("div.symbol", icon(symbol)), h("h2", title), more);
 
 export const failure = (error) =>
   error.passing
@@ -24,8 +23,16 @@ export const scrolling = (label, content) =>
 /** A column is a title, or `{ title, numeric }`. */
 export function table(label, columns, rows) {
   const cell = (tag, i, content) => h(columns[i].numeric ? `${tag}.numeric` : tag, content);
-  const head = h("tr", columns.map((column, i) => cell("th", i, column.title ?? column)));
-  const body = rows.map((row) => h("tr", row.map((content, i) => cell("td", i, content))));
+  const head = h(
+    "tr",
+    columns.map((column, i) => cell("th", i, column.title ?? column)),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      row.map((content, i) => cell("td", i, content)),
+    ),
+  );
   return scrolling(label, h("table", h("thead", head), h("tbody", body)));
 }
 

@@ -30,11 +30,18 @@ export async function decision(main, { directory, subject: id, signal }) {
       side.querySelector("select").focus();
       directory.refresh();
     };
-    fill(side, standing(current), correction(current, version.classes, saved, onSaved), card("History", null, history(current)));
+    fill(
+      side,
+      standing(current),
+      correction(current, version.classes, saved, onSaved),
+      card("History", null, history(current)),
+    );
   }
   render(found, false);
   const erased = found.history.some(({ action }) => action === "erased");
-  const cards = erased ? card("Erased", null, h("p.muted", "Its instance, context and notes were erased.")) : caseCards(found, version);
+  const cards = erased
+    ? card("Erased", null, h("p.muted", "Its instance, context and notes were erased."))
+    : caseCards(found, version);
   fill(body, h("div.decision", h("div.case", cards), side));
 }
 
@@ -60,7 +67,11 @@ function standing(found) {
     h(
       "dl.facts.two",
       fact("Label", h("bdi", label ?? UNKNOWN)),
-      fact("Suggestion", h("bdi", suggestion ?? UNKNOWN), confidence !== null && h("span.muted", ` ${percent(confidence)}`)),
+      fact(
+        "Suggestion",
+        h("bdi", suggestion ?? UNKNOWN),
+        confidence !== null && h("span.muted", ` ${percent(confidence)}`),
+      ),
       fact("Model", model, h("span.muted", ` version ${version}`)),
       feedback !== null && fact("Reported as true", h("bdi", feedback)),
     ),
@@ -72,7 +83,12 @@ function correction(found, classes, saved, onSaved) {
   const { id, label } = found;
   const open = label === null || escalationOf(found);
   // By index: an option's own value would lose the spaces around a name.
-  const choice = h("select", { required: true }, h("option", { value: "" }, "Choose…"), classes.map((name, i) => h("option", { value: i }, name)));
+  const choice = h(
+    "select",
+    { required: true },
+    h("option", { value: "" }, "Choose…"),
+    classes.map((name, i) => h("option", { value: i }, name)),
+  );
   const note = h("textarea", { rows: 2, maxlength: 10_000, dir: "auto" });
   const said = h("p.said", { role: "status" }, saved && ["Saved. The label is now ", quoted(label), "."]);
   const button = h("button.primary", open ? "Settle it" : "Correct it");

@@ -26,7 +26,11 @@ function words({ action, actor, label, version }, { reason }) {
   const who = (otherwise) => (actor === null ? otherwise : h("strong", h("bdi", actor)));
   const it = quoted(label);
   const phrases = {
-    decided: [`Version ${version} `, reason ? `rejected it ${REASONS[reason]}` : ["accepted it as ", it], actor && [", for ", who()]],
+    decided: [
+      `Version ${version} `,
+      reason ? `rejected it ${REASONS[reason]}` : ["accepted it as ", it],
+      actor && [", for ", who()],
+    ],
     claimed: [who(), " took it"],
     released: [who(), " put it back"],
     escalated: [who("The service"), " escalated it"],

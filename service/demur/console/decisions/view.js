@@ -11,7 +11,13 @@ import { blank, numeric, table, tabs } from "../core/parts.js";
 import { decision } from "./decision.js";
 
 const PAGE = 50;
-const STATES = { escalated: "Escalated", pending: "Pending", resolved: "Resolved", expired: "Expired", cancelled: "Cancelled" };
+const STATES = {
+  escalated: "Escalated",
+  pending: "Pending",
+  resolved: "Resolved",
+  expired: "Expired",
+  cancelled: "Cancelled",
+};
 
 export function show(main, view) {
   const { directory, subject, query, signal } = view;
@@ -19,18 +25,31 @@ export function show(main, view) {
   const status = Object.hasOwn(STATES, query.get("status")) ? query.get("status") : "escalated";
   const model = query.get("model");
   const link = (changes) => address("decisions", null, { status, model, ...changes });
-  const choices = () => [["All models", link({ model: null })], ...directory.queues.map((queue) => [queue.model, link({ model: queue.model })])];
+  const choices = () => [
+    ["All models", link({ model: null })],
+    ...directory.queues.map((queue) => [queue.model, link({ model: queue.model })]),
+  ];
   const states = Object.entries(STATES).map(([state, text]) => [text, link({ status: state }), state === status]);
   const list = h("section.card.listing", { "aria-label": `${STATES[status]} reviews` });
-  fill(main, h("div.page-head", modelMenu(model ?? "All models", choices, signal), lookUp()), tabs("Status", states), list);
+  fill(
+    main,
+    h("div.page-head", modelMenu(model ?? "All models", choices, signal), lookUp()),
+    tabs("Status", states),
+    list,
+  );
 
   const rows = [];
   async function more(cursor) {
-    const page = await load(list, signal, () => get(path`v1/reviews?status=${status}&model=${model ?? ""}&limit=${PAGE}&cursor=${cursor}`));
+    const page = await load(list, signal, () =>
+      get(path`v1/reviews?status=${status}&model=${model ?? ""}&limit=${PAGE}&cursor=${cursor}`),
+    );
     if (!page) return;
     rows.push(...page.reviews.map(row));
     if (!rows.length) {
-      const text = status === "escalated" ? "A case that a reviewer escalates waits here for an admin." : "Any decision can be looked up by its id.";
+      const text =
+        status === "escalated"
+          ? "A case that a reviewer escalates waits here for an admin."
+          : "Any decision can be looked up by its id.";
       return fill(list, blank(status === "escalated" ? "check" : "inbox", `No review is ${status}`, h("p", text)));
     }
     const next = ({ currentTarget }) => {

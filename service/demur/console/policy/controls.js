@@ -29,23 +29,50 @@ export function controls(initial, classes, change) {
       classes.filter((name) => Object.hasOwn(policy[kind], name)).map((name) => classDial(name, name)),
       unnamed.length > 0 && [
         classDial("*", unnamed.length === classes.length ? "Every class" : "Every other class"),
-        h("select", { "aria-label": "Give a class its own bound", onchange: add }, ["Give a class its own bound…", ...unnamed].map((name) => h("option", name))),
+        h(
+          "select",
+          { "aria-label": "Give a class its own bound", onchange: add },
+          ["Give a class its own bound…", ...unnamed].map((name) => h("option", name)),
+        ),
       ],
     ];
   }
 
   function guarantee() {
     const levels = [...new Set([...GUARANTEES, policy.guarantee ?? GUARANTEES[0]])].sort();
-    const option = (level) => h("option", { value: level, selected: level === policy.guarantee }, `On new data, ${+(level * 100).toPrecision(8)}% sure`);
+    const option = (level) =>
+      h(
+        "option",
+        { value: level, selected: level === policy.guarantee },
+        `On new data, ${+(level * 100).toPrecision(8)}% sure`,
+      );
     const onchange = ({ target }) => set({ guarantee: Number(target.value) || undefined });
-    return h("label.field", "The bound holds", h("select", { onchange }, h("option", { value: "" }, "On the calibration rows"), levels.map(option)));
+    return h(
+      "label.field",
+      "The bound holds",
+      h("select", { onchange }, h("option", { value: "" }, "On the calibration rows"), levels.map(option)),
+    );
   }
 
-  const dearest = Math.max(1, ...Object.values(policy.error_costs ?? {}).flatMap(Object.values).map(Number));
+  const dearest = Math.max(
+    1,
+    ...Object.values(policy.error_costs ?? {})
+      .flatMap(Object.values)
+      .map(Number),
+  );
   const isCost = kind === "cost";
   return [
     h("p.muted", about),
-    perClass ? perClassDials() : dial(isCost ? "c" : "At most", policy[kind], !isCost, isCost ? dearest : 1, (value) => set({ [kind]: value }), title),
+    perClass
+      ? perClassDials()
+      : dial(
+          isCost ? "c" : "At most",
+          policy[kind],
+          !isCost,
+          isCost ? dearest : 1,
+          (value) => set({ [kind]: value }),
+          title,
+        ),
     !isCost && guarantee(),
     policy.error_costs && h("p.footnote", "The served policy’s error_costs are kept."),
   ];

@@ -14,7 +14,9 @@ export function curveChart(points, state) {
 
   return chart("The error rate against the share accepted", HEIGHT, (pixels) => {
     const { served, tried, pick } = state();
-    const places = [served, tried].map((rates) => rates?.error_rate != null && [1 - rates.reject_rate, rates.error_rate]);
+    const places = [served, tried].map(
+      (rates) => rates?.error_rate != null && [1 - rates.reject_rate, rates.error_rate],
+    );
     const marked = places.filter(Boolean);
     const leftmost = Math.min(Math.max(knee - 0.01, 0.5), ...marked.map(([coverage]) => coverage));
     const width = WIDTHS.find((one) => 1 - one <= leftmost);

@@ -44,7 +44,11 @@ export function startingPolicy(kind, served, expected) {
   if (kind === kindOf(served)) return served;
   const { perClass, start } = KINDS[kind];
   if (perClass) return { [kind]: { "*": start } };
-  const value = { cost: 0.2, max_reject_rate: expected.reject_rate ?? 0.1, max_error_rate: expected.error_rate || 0.01 }[kind];
+  const value = {
+    cost: 0.2,
+    max_reject_rate: expected.reject_rate ?? 0.1,
+    max_error_rate: expected.error_rate || 0.01,
+  }[kind];
   const keepsCosts = served.error_costs && kind !== "max_error_rate";
   return { [kind]: tidy(value), ...(keepsCosts && { error_costs: served.error_costs }) };
 }

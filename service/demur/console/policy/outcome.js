@@ -7,8 +7,16 @@ import { card, figure, numeric, table } from "../core/parts.js";
 
 /** `tried` is null for a policy that was refused. `perDay` is the number of decisions in the last 24 hours. */
 export function figures(tried, served, perDay) {
-  const rate = (title, name, more) => figure(title, [h("span", percent(tried?.[name])), more], `Served: ${percent(served[name])}`);
-  const cases = tried?.review_rate != null && perDay > 0 && h("small", { title: "At the traffic of the last 24 hours" }, `about ${count(Math.round(tried.review_rate * perDay))} a day`);
+  const rate = (title, name, more) =>
+    figure(title, [h("span", percent(tried?.[name])), more], `Served: ${percent(served[name])}`);
+  const cases =
+    tried?.review_rate != null &&
+    perDay > 0 &&
+    h(
+      "small",
+      { title: "At the traffic of the last 24 hours" },
+      `about ${count(Math.round(tried.review_rate * perDay))} a day`,
+    );
   return [
     rate("Review load, with audits", "review_rate", cases),
     rate("Error rate", "error_rate"),

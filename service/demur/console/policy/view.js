@@ -25,7 +25,11 @@ export async function show(main, view) {
   const title = servedModelMenu(main, view);
   if (!title) return;
   const body = h("div");
-  fill(main, h("div.page-head", title, h("p.muted", "Nothing here changes the service until you edit serving.toml.")), body);
+  fill(
+    main,
+    h("div.page-head", title, h("p.muted", "Nothing here changes the service until you edit serving.toml.")),
+    body,
+  );
 
   const loaded = await load(body, signal, async () => {
     const model = await get(path`v1/models/${name}`);
@@ -38,7 +42,15 @@ export async function show(main, view) {
   });
   if (!loaded) return;
   if (loaded.curve.rows) fill(body, explorer(loaded, signal));
-  else fill(body, blank("chart", "Nothing is known of this version’s rates", h("p", "It was trained without calibration rows. Train it again with --holdout to explore policies.")));
+  else
+    fill(
+      body,
+      blank(
+        "chart",
+        "Nothing is known of this version’s rates",
+        h("p", "It was trained without calibration rows. Train it again with --holdout to explore policies."),
+      ),
+    );
 }
 
 function explorer({ model, curve, served, perDay }, signal) {
@@ -73,7 +85,7 @@ function explorer({ model, curve, served, perDay }, signal) {
   async function ask() {
     if (asking) return;
     asking = numbers.ariaBusy = true;
-    for (let asked; asked !== policy && !signal.aborted; ) {
+    for (let asked; asked !== policy && !signal.aborted;) {
       try {
         render(await preview(model.name, (asked = policy)));
       } catch (error) {
@@ -90,21 +102,34 @@ function explorer({ model, curve, served, perDay }, signal) {
     copy.disabled = !answer;
     fill(numbers, figures(tried, served.expected, perDay));
     fill(remarks, answer && warnings(answer.warnings));
-    fill(refusal, error && h("div.notice.bad", icon("warning"), h("p", sentence(error.message.replace(/^policy[\w.]*: /, "")))));
+    fill(
+      refusal,
+      error && h("div.notice.bad", icon("warning"), h("p", sentence(error.message.replace(/^policy[\w.]*: /, "")))),
+    );
     fill(byClass, answer && classesCard(model.classes, tried));
     chart.redraw();
   }
 
   const choose = (kind) => change(drafts.get(kind) ?? startingPolicy(kind, model.policy, served.expected), true);
   const kind = ([name, { title }]) =>
-    h("label", h("input", { type: "radio", name: "kind", checked: name === kindOf(model.policy), onchange: () => choose(name) }), title);
+    h(
+      "label",
+      h("input", { type: "radio", name: "kind", checked: name === kindOf(model.policy), onchange: () => choose(name) }),
+      title,
+    );
   change(model.policy, true);
 
   return h(
     "div.explorer",
     h(
       "div.column",
-      card("Policy", null, h("div.kinds", { role: "radiogroup", "aria-label": "Kind of policy" }, Object.entries(KINDS).map(kind)), dials, refusal),
+      card(
+        "Policy",
+        null,
+        h("div.kinds", { role: "radiogroup", "aria-label": "Kind of policy" }, Object.entries(KINDS).map(kind)),
+        dials,
+        refusal,
+      ),
       card("For serving.toml", copy, code),
     ),
     h(
@@ -112,11 +137,17 @@ function explorer({ model, curve, served, perDay }, signal) {
       numbers,
       card(
         "Risk–coverage curve",
-        legend([["tried", "This policy"], ["served", "Served"]]),
+        legend([
+          ["tried", "This policy"],
+          ["served", "Served"],
+        ]),
         h("p.axis-title", "Wrong among the accepted"),
         chart.element,
         h("p.axis-title.x", "Accepted without a person, surest first"),
-        h("p.footnote", `From the ${plural(curve.rows, "calibration row")} of version ${curve.version}. A policy that treats classes differently can lie off the curve.`),
+        h(
+          "p.footnote",
+          `From the ${plural(curve.rows, "calibration row")} of version ${curve.version}. A policy that treats classes differently can lie off the curve.`,
+        ),
       ),
       remarks,
       byClass,

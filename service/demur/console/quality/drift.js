@@ -6,7 +6,11 @@ import { card, numeric, table } from "../core/parts.js";
 import { nothing } from "./trends.js";
 
 const MOST_ROWS = 7;
-const STATUS = { stable: ["good", "Stable"], drifting: ["warn", "Drifting"], unknown: ["plain", "Too few decisions to tell"] };
+const STATUS = {
+  stable: ["good", "Stable"],
+  drifting: ["warn", "Drifting"],
+  unknown: ["plain", "Too few decisions to tell"],
+};
 
 export function driftCard({ drift: whole, recent_drift: recent }) {
   // A fresh shift shows in the last hour well before it does in a long period.
@@ -14,7 +18,8 @@ export function driftCard({ drift: whole, recent_drift: recent }) {
   const drift = fresh ? recent : whole;
   const [tone, status] = STATUS[drift.status];
   const pill = h(`span.pill.${tone}`, status, fresh && " in the last hour");
-  if (drift.status === "unknown") return card("Drift", pill, nothing("Drift shows here once enough cases were decided."));
+  if (drift.status === "unknown")
+    return card("Drift", pill, nothing("Drift shows here once enough cases were decided."));
 
   const named = (signal, name) => signal && { ...signal, name: h("span.muted", name) };
   const signals = [
@@ -35,6 +40,9 @@ export function driftCard({ drift: whole, recent_drift: recent }) {
     "Drift",
     pill,
     table("Drift", ["Signal", "Values", numeric("Expected"), numeric("Seen")], shown.map(row)),
-    h("p.footnote", `${moved}The shares that changed most, over ${plural(drift.decisions, "decision")} of version ${drift.version}.`),
+    h(
+      "p.footnote",
+      `${moved}The shares that changed most, over ${plural(drift.decisions, "decision")} of version ${drift.version}.`,
+    ),
   );
 }

@@ -11,7 +11,10 @@ export function queueCard(quality) {
   const fact = (title, value) => h("div", h("dt", title), h("dd", value));
   return card(
     "Queue",
-    legend([["arrivals", "Arrivals"], ["verdicts", "Verdicts"]]),
+    legend([
+      ["arrivals", "Arrivals"],
+      ["verdicts", "Verdicts"],
+    ]),
     h(
       "dl.facts",
       fact("Arrived", count(arrivals)),

@@ -27,7 +27,8 @@ export function rejectRateCard(quality) {
           ];
     return [runs.filter((run) => run.length).map(draw), rule("target", target, scales)];
   };
-  const tip = (part) => (part.decisions ? [`${percent(part.reject_rate)} of ${plural(part.decisions, "decision")}`] : ["No decisions"]);
+  const tip = (part) =>
+    part.decisions ? [`${percent(part.reject_rate)} of ${plural(part.decisions, "decision")}`] : ["No decisions"];
   return card(
     "Reject rate",
     legend([target !== null && ["target", `Target ${percent(target)}`]]),
@@ -40,31 +41,64 @@ export function errorRateCard(quality) {
   if (!whole) {
     const why = quality.audits.open
       ? `${plural(quality.audits.open, "audit")} in the queue will give the first figure.`
-      : "It takes audits: set audit_rate in serving.toml, and review the cases that it draws.";
+      : "It takes verdicts on audits: accepted decisions drawn at random, as audit_rate in serving.toml says.";
     return card("Audited error rate", null, nothing("Not known yet. ", why));
   }
   const rates = quality.series.map((part) => part.audited_error_rate);
   // A period with two audits has an interval that would flatten all else, so the top may cut it off.
-  const uppers = rates.filter(Boolean).map(({ upper }) => upper).sort((a, b) => a - b);
-  const most = Math.max(...rates.map((rate) => rate?.estimate ?? 0), uppers[uppers.length >> 1] ?? 0, whole.upper, targets.max_error_rate);
+  const uppers = rates
+    .filter(Boolean)
+    .map(({ upper }) => upper)
+    .sort((a, b) => a - b);
+  const most = Math.max(
+    ...rates.map((rate) => rate?.estimate ?? 0),
+    uppers[uppers.length >> 1] ?? 0,
+    whole.upper,
+    targets.max_error_rate,
+  );
   const axis = shares(most);
   const marks = (scales, middles, width) => {
     const { y, top } = scales;
     const draw = (rate, i) => {
       const x = middles[i];
       return [
-        svg("path.interval", { d: line([[x, y(rate.lower)], [x, y(rate.upper)]]) }),
-        rate.upper > axis.ticks.at(-1) && svg("path.interval.goes-on", { d: line([[x - 3, top + 1], [x, top - 3], [x + 3, top + 1]]) }),
+        svg("path.interval", {
+          d: line([
+            [x, y(rate.lower)],
+            [x, y(rate.upper)],
+          ]),
+        }),
+        rate.upper > axis.ticks.at(-1) &&
+          svg("path.interval.goes-on", {
+            d: line([
+              [x - 3, top + 1],
+              [x, top - 3],
+              [x + 3, top + 1],
+            ]),
+          }),
         svg("circle.point", { cx: x, cy: y(rate.estimate), r: Math.min(Math.max(width / 2, 2), 3) }),
       ];
     };
-    return [rates.map((rate, i) => rate && draw(rate, i)), rule("whole", whole.estimate, scales), rule("target", targets.max_error_rate, scales)];
+    return [
+      rates.map((rate, i) => rate && draw(rate, i)),
+      rule("whole", whole.estimate, scales),
+      rule("target", targets.max_error_rate, scales),
+    ];
   };
   const tip = ({ audited_error_rate: rate }) =>
-    rate ? [`${percent(rate.estimate)} (${interval(rate)})`, `${count(rate.errors)} wrong in ${plural(rate.audits, "audit")}`] : ["No audits"];
+    rate
+      ? [
+          `${percent(rate.estimate)} (${interval(rate)})`,
+          `${count(rate.errors)} wrong in ${plural(rate.audits, "audit")}`,
+        ]
+      : ["No audits"];
   return card(
     "Audited error rate",
-    legend([["interval", "95% interval"], ["whole", "Whole period"], targets.max_error_rate !== null && ["target", `Target ${percent(targets.max_error_rate)}`]]),
+    legend([
+      ["interval", "95% interval"],
+      ["whole", "Whole period"],
+      targets.max_error_rate !== null && ["target", `Target ${percent(targets.max_error_rate)}`],
+    ]),
     overTime("Audited error rate over time", quality, axis, marks, tip),
   );
 }
@@ -73,11 +107,22 @@ export function flowChart(quality) {
   const most = Math.max(...quality.series.flatMap((part) => [part.arrivals, part.verdicts]));
   if (!most) return nothing("No case arrived or was judged in this period.");
   const marks = ({ y, bottom }, middles, width) => {
-    const bar = (kind, x, n) => n > 0 && svg(`rect.${kind}`, { x, width: width / 2, y: y(n), height: bottom - y(n), rx: 1 });
-    return quality.series.map((part, i) => [bar("arrivals", middles[i] - width / 2, part.arrivals), bar("verdicts", middles[i], part.verdicts)]);
+    const bar = (kind, x, n) =>
+      n > 0 && svg(`rect.${kind}`, { x, width: width / 2, y: y(n), height: bottom - y(n), rx: 1 });
+    return quality.series.map((part, i) => [
+      bar("arrivals", middles[i] - width / 2, part.arrivals),
+      bar("verdicts", middles[i], part.verdicts),
+    ]);
   };
   const tip = (part) => [`${count(part.arrivals)} arrived`, plural(part.verdicts, "verdict")];
-  return overTime("Arrivals and verdicts over time", quality, { ticks: roundTicks(most, 4, 1), format: compact }, marks, tip, HEIGHT + 50);
+  return overTime(
+    "Arrivals and verdicts over time",
+    quality,
+    { ticks: roundTicks(most, 4, 1), format: compact },
+    marks,
+    tip,
+    HEIGHT + 50,
+  );
 }
 
 export const nothing = (...text) => h("p.nothing", text);
@@ -93,7 +138,8 @@ function overTime(label, { series, step }, y, marks, tip, height = HEIGHT) {
   return chart(label, height, (width) => ({
     x: timeAxis(starts[0], starts.at(-1) + ms, width),
     y,
-    marks: (scales) => marks(scales, stops.map(scales.x), Math.min((0.76 * (scales.right - scales.left)) / series.length, 24)),
+    marks: (scales) =>
+      marks(scales, stops.map(scales.x), Math.min((0.76 * (scales.right - scales.left)) / series.length, 24)),
     stops,
     tip: (i) => [period(starts[i], ms), ...tip(series[i])],
   })).element;

@@ -14,14 +14,24 @@ import { errorRateCard, interval, nothing, rejectRateCard } from "./trends.js";
 
 const REFRESH_MS = 15_000;
 const DAY = 86_400;
-const WINDOWS = new Map([[3600, "1 hour"], [DAY, "24 hours"], [7 * DAY, "7 days"], [30 * DAY, "30 days"], [90 * DAY, "90 days"]]);
+const WINDOWS = new Map([
+  [3600, "1 hour"],
+  [DAY, "24 hours"],
+  [7 * DAY, "7 days"],
+  [30 * DAY, "30 days"],
+  [90 * DAY, "90 days"],
+]);
 
 export async function show(main, view) {
   const { subject: model, query, signal } = view;
   const window = WINDOWS.has(Number(query.get("window"))) ? Number(query.get("window")) : DAY;
   const title = servedModelMenu(main, view);
   if (!title) return;
-  const periods = [...WINDOWS].map(([seconds, text]) => [text, address("quality", model, { window: seconds }), seconds === window]);
+  const periods = [...WINDOWS].map(([seconds, text]) => [
+    text,
+    address("quality", model, { window: seconds }),
+    seconds === window,
+  ]);
   const body = h("div.dashboard");
   fill(main, h("div.page-head", title, tabs("Period", periods)), body);
 
@@ -60,7 +70,11 @@ function headline({ decisions, accepted, rejected, reject_rate: rejectRate, audi
       percent(audited?.estimate),
       audited ? `${interval(audited)}, from ${plural(audited.audits, "audit")}` : "No audit is answered yet",
     ),
-    figure("In the queue", count(queue.pending), queue.pending ? `The oldest for ${duration(queue.oldest_seconds)}` : "Nothing waits"),
+    figure(
+      "In the queue",
+      count(queue.pending),
+      queue.pending ? `The oldest for ${duration(queue.oldest_seconds)}` : "Nothing waits",
+    ),
   );
 }
 
@@ -84,5 +98,9 @@ function classesCard({ class_reject_rates: rejects, class_error_rates: errors })
   }
   const cell = (rate) => (rate ? [percent(rate.estimate), " ", h("span.muted.range", interval(rate))] : UNKNOWN);
   const rows = names.map((name) => [h("bdi", name), cell(rejects[name]), cell(errors[name])]);
-  return card("By true class", "With 95% intervals", table("Rates by true class", ["Class", numeric("Rejected"), numeric("Wrongly accepted")], rows));
+  return card(
+    "By true class",
+    "With 95% intervals",
+    table("Rates by true class", ["Class", numeric("Rejected"), numeric("Wrongly accepted")], rows),
+  );
 }

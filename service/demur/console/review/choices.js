@@ -23,7 +23,12 @@ function keyed(classes, label, onClick) {
   const byKey = new Map(classes.map((name) => [DIGITS.includes(name) ? name : free.shift(), name]));
   const ownKeys = classes.every((name) => DIGITS.includes(name));
   const button = ([digit, name]) =>
-    h("button", { type: "button", "aria-keyshortcuts": digit, onclick: onClick(name) }, !ownKeys && key(digit), label(name));
+    h(
+      "button",
+      { type: "button", "aria-keyshortcuts": digit, onclick: onClick(name) },
+      !ownKeys && key(digit),
+      label(name),
+    );
   return { element: h(ownKeys ? "div.choices.pad" : "div.choices", [...byKey].map(button)), byKey, filter: null };
 }
 
@@ -48,12 +53,18 @@ function filtered(classes, label, onClick, choose) {
   function search() {
     const found = matches(classes, filter.value);
     listed = found.slice(0, MOST_LISTED);
-    fill(list, listed.map((name, i) => h("li", { id: `option-${i}`, role: "option", onclick: onClick(name) }, label(name))));
+    fill(
+      list,
+      listed.map((name, i) => h("li", { id: `option-${i}`, role: "option", onclick: onClick(name) }, label(name))),
+    );
     list.hidden = !listed.length;
     list.scrollTop = 0;
     filter.ariaExpanded = listed.length > 0;
     const rest = found.length > listed.length ? `; the first ${listed.length} are listed` : "";
-    fill(tally, found.length ? `${count(found.length)} of ${count(classes.length)} classes${rest}` : "No class matches.");
+    fill(
+      tally,
+      found.length ? `${count(found.length)} of ${count(classes.length)} classes${rest}` : "No class matches.",
+    );
     // Nothing is chosen until something is typed, so that a second Enter decides nothing.
     activate(filter.value.trim() && listed.length ? 0 : -1);
   }
@@ -88,7 +99,13 @@ function matches(classes, typed) {
   if (!query) return classes;
   const words = query.split(/\s+/);
   const rank = (name, text) =>
-    [name === typed.trim(), text === query, text.startsWith(query), text.split(/[\s_./-]+/).some((word) => word.startsWith(words[0])), true].indexOf(true);
+    [
+      name === typed.trim(),
+      text === query,
+      text.startsWith(query),
+      text.split(/[\s_./-]+/).some((word) => word.startsWith(words[0])),
+      true,
+    ].indexOf(true);
   return classes
     .map((name) => [name, folded(name)])
     .filter(([, text]) => words.every((word) => text.includes(word)))

@@ -119,7 +119,10 @@ export class Outbox extends EventTarget {
   /** A key can use only its own leases, so what someone else left on this device waits for them. */
   get #entries() {
     const usable = (entry) => entry.open || entry.reviewer === this.#me.name;
-    return device.all(PREFIX).filter(usable).sort((a, b) => a.at - b.at);
+    return device
+      .all(PREFIX)
+      .filter(usable)
+      .sort((a, b) => a.at - b.at);
   }
 
   #due() {
@@ -144,7 +147,7 @@ export class Outbox extends EventTarget {
     try {
       await inTurn(async () => {
         this.stuck = false;
-        for (let entry; !this.stuck && !this.#signal.aborted && ([entry] = this.#due()).length; ) {
+        for (let entry; !this.stuck && !this.#signal.aborted && ([entry] = this.#due()).length;) {
           await this.#attempt(entry);
         }
       });
@@ -163,7 +166,8 @@ export class Outbox extends EventTarget {
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       if (error.passing) this.stuck = true;
-      else if (device.get(entry.key)?.lease !== entry.lease) return; // another tab has sent or adopted it
+      else if (device.get(entry.key)?.lease !== entry.lease)
+        return; // another tab has sent or adopted it
       else if (entry.action === "release" || (entry.action === "escalate" && endedAs(error))) this.#remove(entry);
       else this.#store({ ...entry, refused: whyLost(error) });
     }

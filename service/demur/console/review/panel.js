@@ -18,7 +18,11 @@ export const saveDraft = (review, text) => (text ? tab.set(draftKey(review), tex
 /** `decide(action, label, note)` is for this review alone. Returns the element, `focus`, and `handle` for a key. */
 export function panel(review, decide) {
   const act = (action, label) => decide(action, label, note.value.trim().toWellFormed());
-  const { element: classes, byKey, filter } = choices(review.classes, review.suggestion, (name) => act("resolve", name));
+  const {
+    element: classes,
+    byKey,
+    filter,
+  } = choices(review.classes, review.suggestion, (name) => act("resolve", name));
   const hint = (letter) => key(filter ? `Alt ${letter}` : letter);
   const focus = () => hasKeyboard.matches && filter?.focus({ preventScroll: true });
 
@@ -39,11 +43,21 @@ export function panel(review, decide) {
   note.value = tab.get(draftKey(review)) ?? "";
 
   const button = (text, symbol, letter, action) =>
-    h("button", { type: "button", onclick: (event) => event.detail > 1 || act(action) }, icon(symbol), text, hint(letter));
+    h(
+      "button",
+      { type: "button", onclick: (event) => event.detail > 1 || act(action) },
+      icon(symbol),
+      text,
+      hint(letter),
+    );
   const element = h(
     "section.card.panel",
     { "aria-labelledby": "verdict" },
-    h("header", h("h2", { id: "verdict" }, "Verdict"), copyButton(caseName(review.id), () => review.id, "Copy the id")),
+    h(
+      "header",
+      h("h2", { id: "verdict" }, "Verdict"),
+      copyButton(caseName(review.id), () => review.id, "Copy the id"),
+    ),
     classes,
     // Below the classes, so that they stay under the pointer from case to case.
     review.suggestion != null && h("p.suggestion", "The model suggests ", quoted(review.suggestion), "."),
@@ -75,7 +89,7 @@ export function lostPanel(review, next) {
     { role: "alert" },
     h("h2", icon("warning"), "This case is no longer yours"),
     h("p", review.lost),
-    note && h("p.muted", "Your note was ", quoted(note), "."),
+    note && h("p.muted", "Your note: ", quoted(note)),
     h("button.primary", { type: "button", onclick: next }, "Next case", key("Enter")),
   );
   const handle = (command) => {

@@ -32,10 +32,19 @@ export function picker(main, { directory, signal }) {
     const focused = [...list.children].indexOf(document.activeElement);
     fill(
       list,
-      queues.map(({ model, pending }, i) => queue(address("review", model), i < 9 ? `${i + 1}` : null, model, about(model), pending)),
+      queues.map(({ model, pending }, i) =>
+        queue(address("review", model), i < 9 ? `${i + 1}` : null, model, about(model), pending),
+      ),
       queues.length > 1 &&
-        queue(address("review", ALL_MODELS), "A", "All models", plural(queues.length, "queue"), directory.total("pending")),
-      !queues.length && blank("inbox", "No model is served yet", h("p", "One appears here as soon as the service has loaded it.")),
+        queue(
+          address("review", ALL_MODELS),
+          "A",
+          "All models",
+          plural(queues.length, "queue"),
+          directory.total("pending"),
+        ),
+      !queues.length &&
+        blank("inbox", "No model is served yet", h("p", "One appears here as soon as the service has loaded it.")),
     );
     list.children[focused]?.focus();
   }

@@ -32,7 +32,10 @@ export function undoBar(outbox, undo, keyName, signal) {
   }
 
   function sayTooLate() {
-    const toast = h("div.toast.late", h("p", "Nothing to undo. After five seconds, only an admin can change a verdict."));
+    const toast = h(
+      "div.toast.late",
+      h("p", "Nothing to undo. After five seconds, only an admin can change a verdict."),
+    );
     shown = undefined;
     fill(bar, toast);
     setTimeout(() => toast.remove(), SAID_MS);

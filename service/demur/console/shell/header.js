@@ -52,7 +52,11 @@ export function header({ me, directory }, signal, signOut) {
   return h(
     "header.top",
     h("a.brand", { href: "#/", "aria-label": "Demur" }, logo(), h("span", "Demur")),
-    h("nav", { "aria-label": "Sections" }, links.map(({ element }) => element)),
+    h(
+      "nav",
+      { "aria-label": "Sections" },
+      links.map(({ element }) => element),
+    ),
     me.may("reviewer") && h("button.quiet.keys", { type: "button", onclick: showHelp }, "Shortcuts", key("?")),
     menu([initial, h("bdi.name", me.name)], items, signal),
   );

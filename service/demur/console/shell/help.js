@@ -17,13 +17,25 @@ const KEYS = [
 export function showHelp() {
   if (document.querySelector("dialog[open]")) return;
   const row = ([keys, meaning]) =>
-    h("div", h("dt", keys.map((key) => (key === "…" ? key : h("kbd", key)))), h("dd", meaning));
+    h(
+      "div",
+      h(
+        "dt",
+        keys.map((key) => (key === "…" ? key : h("kbd", key))),
+      ),
+      h("dd", meaning),
+    );
   const dialog = h(
     "dialog",
     { "aria-labelledby": "help-title", onclose: () => dialog.remove() },
     h("h2", { id: "help-title" }, "Keyboard shortcuts"),
     h("dl.key-list", KEYS.map(row)),
-    h("p.muted", "With more than ten classes, letters go to the filter: hold ", h("kbd", "Alt"), " for these commands."),
+    h(
+      "p.muted",
+      "With more than ten classes, letters go to the filter: hold ",
+      h("kbd", "Alt"),
+      " for these commands.",
+    ),
     h("button", { type: "button", onclick: () => dialog.close() }, "Close"),
   );
   document.body.append(dialog);

@@ -16,7 +16,11 @@ export function notices(outbox, signal) {
     if (text !== shownAway) fill(away, text && h("div.notice.warn", icon("offline"), h("p", text)));
     const refused = outbox?.refused ?? [];
     const keys = refused.map(({ key }) => key).join();
-    if (keys !== shownRefusals) fill(refusals, refused.map((entry) => refusal(entry, () => outbox.dismiss(entry))));
+    if (keys !== shownRefusals)
+      fill(
+        refusals,
+        refused.map((entry) => refusal(entry, () => outbox.dismiss(entry))),
+      );
     [shownAway, shownRefusals] = [text, keys];
   }
   connection.addEventListener("change", update, { signal });
@@ -43,7 +47,7 @@ function refusal({ id, action, label, note, refused }, dismiss) {
       "p",
       h("strong", what, " case ", caseName(id), " was not saved. "),
       refused,
-      note && [" Your note was ", quoted(note), "."],
+      note && [" Your note: ", quoted(note)],
     ),
     copyButton("Copy its id", () => id),
     h("button", { type: "button", onclick: dismiss }, "Dismiss"),

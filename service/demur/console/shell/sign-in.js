@@ -19,7 +19,10 @@ export function askToSignIn(main, open, reason) {
   return new Promise((resolve) => {
     async function submit(event) {
       event.preventDefault();
-      const given = field.value.replace(/\p{Cc}/gu, " ").trim().toWellFormed();
+      const given = field.value
+        .replace(/\p{Cc}/gu, " ")
+        .trim()
+        .toWellFormed();
       if (!given) return fill(problem, open ? "Give a name." : "Give a key.");
       if (!open && /[^ -~]/.test(given)) return fill(problem, "This is not a key. Paste it again.");
       try {
