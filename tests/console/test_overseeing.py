@@ -135,7 +135,7 @@ def test_an_admin_settles_an_escalated_case_and_corrects_a_decision_found_by_its
     assert api.decision(escalated)["label"] == "good"
 
     page.get_by_role("main").get_by_role("link", name="Decisions").click()
-    page.get_by_label("A decision’s id").fill(f' "{accepted["id"]}"')
+    page.get_by_role("search").get_by_role("textbox").fill(f' "{accepted["id"]}"')
     console.press("Enter")
     console.sees("accepted it as good")
     give("bad", "Correct it")

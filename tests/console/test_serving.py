@@ -51,7 +51,7 @@ def test_a_key_opens_the_sections_of_its_role_and_stays_in_its_tab(url, new_key,
     expect(page.get_by_label("Your key")).to_be_visible()
     assert key not in page.evaluate("JSON.stringify(sessionStorage)")
     console.allow_failed_requests("401")
-    for given, said in [("demur_wrong", "is not known"), ("ключ", "not a key"), (new_key("app", "caller"), "caller’s")]:
+    for given, said in [("demur_wrong", "is not known"), ("ключ", "not a key"), (new_key("app", "caller"), "a caller")]:
         page.get_by_label("Your key").fill(given)
         console.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text(said)

@@ -21,17 +21,21 @@ export function desk(main, title, { me, directory, outbox, model, signal }) {
   const hand = new Hand({ me, outbox, model, signal });
   const stage = h("div.stage");
   const progress = h("p.progress");
+  const others = h(
+    "p",
+    "What is still in the queue was just skipped, is with another reviewer, or needs a second one.",
+  );
   let shown = {}; // what the stage holds
   let controls = null;
   let typing = false; // whether letters go to a filter, so that commands take Alt
-  let reviewed = 0;
+  const reviewed = new Set();
   let settling;
 
   function decide(review, action, label, note) {
     if (review !== hand.open || review.lost || stage.ariaBusy === "true") return;
     outbox.hold(review, action, label, note);
     saveDraft(review, "");
-    if (action === "resolve") reviewed += 1;
+    if (action === "resolve") reviewed.add(review.id);
     hand.drop();
   }
 
@@ -43,7 +47,7 @@ export function desk(main, title, { me, directory, outbox, model, signal }) {
       return bar.sayTooLate();
     }
     saveDraft(undone.review, undone.entry.note);
-    if (undone.entry.action === "resolve") reviewed -= 1;
+    reviewed.delete(undone.review.id);
     hand.putBack(undone.review);
   }
 
@@ -96,6 +100,7 @@ export function desk(main, title, { me, directory, outbox, model, signal }) {
           "check",
           "Nothing waits for you",
           h("p", "A new case appears here as soon as it arrives."),
+          others,
           directory.queues.length > 1 && h("a.button", { href: address("review") }, "Pick another model", key("M")),
         ),
       failed: () => failure(hand.error),
@@ -111,10 +116,12 @@ export function desk(main, title, { me, directory, outbox, model, signal }) {
   }
 
   function showProgress() {
+    for (const { id } of outbox.refused) reviewed.delete(id);
     const decided = outbox.unsent.filter((entry) => model === null || entry.model === model).length;
     const waiting = Math.max(directory.total("pending", model) - decided, hand.cases.length);
     const part = (n, text) => h("span", h("strong", count(n)), ` ${text}`);
-    fill(progress, part(waiting, "in the queue"), part(reviewed, "reviewed"));
+    fill(progress, part(waiting, "in the queue"), part(reviewed.size, "reviewed"));
+    others.hidden = !waiting;
   }
 
   onCommand(signal, (command, bare) => {
@@ -127,6 +134,7 @@ export function desk(main, title, { me, directory, outbox, model, signal }) {
   });
   hand.addEventListener("change", render);
   directory.addEventListener("change", showProgress, { signal });
+  outbox.addEventListener("refused", showProgress, { signal });
   outbox.addEventListener("saved", () => directory.refresh(), { signal });
 
   const bar = undoBar(outbox, undo, () => (typing ? "Alt U" : "U"), signal);

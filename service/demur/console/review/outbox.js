@@ -15,7 +15,7 @@ const GIVE_BACK_MS = 30_000; // after that, the lease is left to run out
 const TICK_MS = 100;
 const PREFIX = "outbox:";
 
-/** Fires "change", "saved" when the service has taken an entry, and "leaving" just before the page goes. */
+/** Fires "change", "saved" or "refused" when the service has answered an entry, and "leaving" just before the page goes. */
 export class Outbox extends EventTarget {
   durable = true; // whether the browser stores what it is given
   stuck = false; // whether the last attempt failed
@@ -169,13 +169,18 @@ export class Outbox extends EventTarget {
       else if (device.get(entry.key)?.lease !== entry.lease)
         return; // another tab has sent or adopted it
       else if (entry.action === "release" || (entry.action === "escalate" && endedAs(error))) this.#remove(entry);
-      else this.#store({ ...entry, refused: whyLost(error) });
+      else this.#refuse(entry, whyLost(error));
     }
   }
 
   #saved(entry) {
     this.#remove(entry);
     this.dispatchEvent(new Event("saved"));
+  }
+
+  #refuse(entry, reason) {
+    this.#store({ ...entry, refused: reason });
+    this.dispatchEvent(new Event("refused"));
   }
 
   #add({ id, lease, model }, what) {

@@ -1,6 +1,6 @@
 // The last thing that the reviewer did, for as long as it can be undone.
 
-import { fill, h } from "../core/dom.js";
+import { fill, h, quoted } from "../core/dom.js";
 import { caseName } from "../core/format.js";
 import { key } from "../core/parts.js";
 import { UNDO_MS } from "./outbox.js";
@@ -17,7 +17,7 @@ export function undoBar(outbox, undo, keyName, signal) {
     if (entry?.key === shown) return;
     shown = entry?.key;
     if (!entry) return fill(bar);
-    const done = { resolve: h("bdi", entry.label), release: "Skipped", escalate: "Escalated" }[entry.action];
+    const done = { resolve: quoted(entry.label), release: "Skipped", escalate: "Escalated" }[entry.action];
     const time = { "--whole": `${UNDO_MS}ms`, "--gone": `${entry.at - Date.now()}ms` };
     fill(
       bar,
