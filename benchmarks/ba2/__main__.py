@@ -62,7 +62,7 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--work", type=Path, default=Path("build/ba2"), help="where each fold's scores are kept")
     options.add_argument("--plots", type=Path, help="the folder for the plots; default: --work")
-    options.add_argument("--repeats", type=int, default=5, help="of five-fold cross-validation")
+    options.add_argument("--repeats", type=int, default=3, help="of five-fold cross-validation")
     options.add_argument("--scorer", choices=["twin", "svm"], default="twin", help="for BA2, BA and Chow's rule")
     given = options.parse_args()
     for folder in (given.work, given.plots or given.work):

@@ -56,7 +56,11 @@ def costs(means: pl.DataFrame, path: Path) -> None:
             places = [k + (i - 2) * 0.13 for k in range(len(models))]
             shares = means.filter(data=name, method=method)["cost"] / rival
             axes.plot(shares, places, marker, color=color, label=method)
-        axes.set(title=name, xlabel="Cost ÷ RO-TWSVM's", ylim=(len(models) - 0.5, -0.5))
+        axes.set(title=name, xlabel="Cost ÷ RO-TWSVM's", xscale="log", ylim=(len(models) - 0.5, -0.5))
+        low, high = axes.get_xlim()
+        ticks = [tick for tick in (0.5, 1, 1.5, 2, 3, 5, 10, 20) if low <= tick <= high]
+        axes.set_xticks(ticks, map(str, ticks))
+        axes.minorticks_off()
         axes.set_yticks(range(len(models)), models)
         _plain(axes, "")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False, fontsize=9)
