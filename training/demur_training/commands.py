@@ -13,9 +13,9 @@ import typer
 from typer import Argument, Option
 
 from demur.errors import InvalidInput, show
+from demur.outputs import utf8_stdout, writing
 from demur.rejection.links import Link
 from demur_training.choices import CalibratorName, Loss, RecipeName
-from demur_training.outputs import utf8_stdout, writing
 
 if TYPE_CHECKING:
     from demur.bundle.folder import Model
