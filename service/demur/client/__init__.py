@@ -1,0 +1,14 @@
+"""A client for a Demur service.
+
+    with Client("http://127.0.0.1:8000", key) as client:
+        decisions = client.predict("claims", [{"age": 41, "plan": "gold"}], policy={"cost": 0.1})
+        labels = client.final_labels(decisions, timeout=600)
+
+`AsyncClient` has the same methods, to be awaited. Both raise the errors of `demur.errors`.
+"""
+
+from demur.client.answers import Decision, Event, Model, Review, StoredDecision
+from demur.client.awaited import AsyncClient, PartlyDecided
+from demur.client.blocking import Client
+
+__all__ = ["AsyncClient", "Client", "Decision", "Event", "Model", "PartlyDecided", "Review", "StoredDecision"]

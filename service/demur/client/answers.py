@@ -1,0 +1,67 @@
+"""What the service answers. Keys and values that a later release adds are let through."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+
+class _Answer(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+
+class Model(_Answer):
+    name: str
+    version: int
+    classes: list[str]
+    features: list[dict[str, Any]]
+    example: dict[str, Any]
+
+
+class Decision(_Answer):
+    id: str
+    model: str
+    version: int
+    outcome: str  # "accepted" or "rejected"
+    label: str | None
+    suggestion: str | None
+    confidence: float | None
+    reason: str | None
+    queued: bool
+    probabilities: list[float] | None = None
+
+    @property
+    def accepted(self) -> bool:
+        return self.outcome == "accepted"
+
+
+class StoredDecision(Decision):
+    status: str  # "pending", "decided" or "unanswered"
+    decided_by: str | None
+    feedback: str | None
+    instance: dict[str, Any] | None
+    context: Any
+    history: list[dict[str, Any]]
+
+
+class Review(_Answer):
+    id: str
+    model: str
+    version: int
+    classes: list[str]
+    instance: dict[str, Any] | None
+    context: Any
+    lease: str
+    lease_expires_at: datetime  # as it was when claimed
+    suggestion: str | None = None
+
+
+class Event(_Answer):
+    id: str
+    type: str
+    timestamp: datetime
+    model: str
+    version: int
+    decision: str
+    label: str | None
+    previous_label: str | None
