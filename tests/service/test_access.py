@@ -40,6 +40,14 @@ WHO_MAY = {
     "POST /v1/reviews/{id}/release": {"reviewer"},
     "POST /v1/reviews/{id}/escalate": {"reviewer"},
     "GET /v1/reviews": set(),
+    "GET /v2": {"caller"},
+    "GET /v2/health/live": {"caller"},
+    "GET /v2/health/ready": {"caller"},
+    **{
+        f"{method} /v2/models/{{name}}{version}{action}": {"caller"}
+        for version in ("", "/versions/{version}")
+        for method, action in (("GET", ""), ("GET", "/ready"), ("POST", "/infer"))
+    },
 }
 
 

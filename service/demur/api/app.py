@@ -12,6 +12,8 @@ from starlette.types import ASGIApp
 
 from demur.api import decisions, identity, models, openapi, pages, predict, preview, probes, problems, quality, reviews
 from demur.api.gate import Gate
+from demur.api.v2 import infer, metadata
+from demur.api.v2.shapes import InferError
 from demur.serving.service import Service
 
 _DESCRIPTION = """
@@ -43,6 +45,9 @@ def create_app(service: Service, lifespan: Callable[[FastAPI], AbstractAsyncCont
     app.state.service = service
     for module in (predict, models, preview, quality, reviews, decisions, identity):
         app.include_router(module.router, responses=problems.responses(401, 403, 408, 413, 422, 503))
+    for router in (infer.router, metadata.router):
+        refusals: dict[int | str, dict[str, Any]] = {"4XX": {"model": InferError}, 503: {"model": InferError}}
+        app.include_router(router, tags=["open inference protocol"], responses=refusals)
     app.include_router(probes.router)
     pages.add_to(app)
     return Gate(app, service)

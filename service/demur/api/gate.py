@@ -1,6 +1,6 @@
 """What wraps every route alike: a request id, authentication, limits, errors, timing and the log.
 
-Predict is handled here too, ahead of FastAPI's routing, which would halve its rate.
+Predict and infer are handled here too, ahead of FastAPI's routing, which would halve their rate.
 """
 
 import random
@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from demur.api import pages, predict, problems
 from demur.api.bodies import ARRIVED, LARGEST_BODY, LARGEST_OTHER_BODY, Body, Room
 from demur.api.origins import check_same_origin
+from demur.api.v2 import infer
 from demur.serving import logs
 from demur.serving.access import ANYONE, Principal
 from demur.serving.service import Service
@@ -63,16 +64,20 @@ class Gate:
         logs.request_id.set(exchange.id)
         size = int(headers.get(b"content-length", 0))
         body = Body(self._room, receive, expected=size > 0 or b"transfer-encoding" in headers)
-        target = predict.target_of(scope["path"]) if scope["method"] == "POST" else None
+        path = scope["path"]
+        is_v2 = path.startswith("/v2/") or path == "/v2"
+        target = (infer if is_v2 else predict).target_of(path) if scope["method"] == "POST" else None
         who = cause = None
         try:
-            if not body.unread and _is_public(scope["path"]):
+            if not body.unread and _is_public(path):
                 await self._routes(scope, receive, exchange.send)
                 return
-            who = scope["state"]["who"] = await self._identify(headers, scope["path"])
-            limit = LARGEST_BODY if target or scope["path"] == "/v1/feedback" else LARGEST_OTHER_BODY
+            who = scope["state"]["who"] = await self._identify(headers, path)
+            limit = LARGEST_BODY if target or path == "/v1/feedback" else LARGEST_OTHER_BODY
             content = await body.read(size, limit, arrived=ARRIVED in scope)
-            if target:
+            if target and is_v2:
+                await exchange.answer(200, *await infer.handle(self._service, who, target, headers, content))
+            elif target:
                 await exchange.answer(200, _JSON, await predict.handle(self._service, who, target, headers, content))
             else:
                 await self._routes(_as_json(scope), _replaying(content, receive), exchange.send)
@@ -90,7 +95,7 @@ class Gate:
                 if body.unread and b"expect" not in headers:
                     await body.discard_rest()
                 more = refusal.headers | ({"connection": "close"} if body.unread else {})
-                await exchange.answer(refusal.status, problems.MEDIA_TYPE.encode(), refusal.body(exchange.id), more)
+                await exchange.answer(*(refusal.as_v2() if is_v2 else refusal.as_problem(exchange.id)), more)
         finally:
             body.release()
             # The route's pattern, never the path: callers choose that freely.

@@ -7,7 +7,10 @@ from fastapi import FastAPI
 
 from demur.api import predict, preview
 from demur.api.problems import Problem
+from demur.api.v2 import infer
 from demur.serving.service import Service
+
+_DATATYPES: dict[type, str] = {float: "FP64", int: "INT64", bool: "BOOL"}
 
 
 def document(app: FastAPI, service: Service) -> dict[str, Any]:
@@ -26,7 +29,13 @@ def document(app: FastAPI, service: Service) -> dict[str, Any]:
                 if parameter["name"] in ("name", "version"):
                     parameter["example"] = name if parameter["name"] == "name" else version
     question = {"instances": [instance], "context": [{"reference": "A-17"}], "probabilities": True}
+    tensors = [
+        {"name": feature, "datatype": _DATATYPES.get(type(value), "BYTES"), "shape": [1], "data": [value]}
+        for feature, value in instance.items()
+    ]
     for route, example in {
+        infer.ROUTE: {"inputs": tensors},
+        infer.VERSION_ROUTE: {"inputs": tensors},
         predict.ROUTE: question,
         predict.VERSION_ROUTE: question,
         preview.ROUTE: {"cost": 0.2},

@@ -1,4 +1,4 @@
-"""Errors as RFC 9457 problem documents."""
+"""Errors as RFC 9457 problem documents, and under /v2 as the Open Inference Protocol has them."""
 
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -40,11 +40,20 @@ class Refusal:
     headers: dict[str, str]
     field: str | None = None
 
-    def body(self, request_id: str) -> bytes:
+    def as_problem(self, request_id: str) -> tuple[int, bytes, bytes]:
+        """The status, media type and body."""
         document = {"type": "about:blank", "title": HTTPStatus(self.status).phrase, "status": self.status}
-        # A detail may quote the caller, and a lone surrogate there is not valid in JSON text.
         texts = {"detail": self.detail, "field": self.field, "request_id": request_id}
-        return orjson.dumps(document | {k: v.encode(errors="replace").decode() for k, v in texts.items() if v})
+        return self.status, MEDIA_TYPE.encode(), orjson.dumps(document | {k: _valid(v) for k, v in texts.items() if v})
+
+    def as_v2(self) -> tuple[int, bytes, bytes]:
+        status = 400 if self.status == 422 else self.status
+        return status, b"application/json", orjson.dumps({"error": _valid(self.detail)})
+
+
+def _valid(text: str) -> str:
+    """A detail may quote the caller, and a lone surrogate there is not valid in JSON text."""
+    return text.encode(errors="replace").decode()
 
 
 def refusal_for(error: Exception) -> Refusal | None:

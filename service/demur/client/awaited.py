@@ -87,12 +87,18 @@ class AsyncClient:
         With an `idempotency_key` of your own, the whole call can be repeated too, by another process as well.
         """
         route = path("models", model, *(() if version is None else ("versions", version)), "predict")
-        shared = {"policy": None if policy is None else dict(policy), "priority": priority, "probabilities": probabilities}
+        shared = {
+            "policy": None if policy is None else dict(policy),
+            "priority": priority,
+            "probabilities": probabilities,
+        }
         key = uuid.uuid4().hex if idempotency_key is None else hashlib.sha256(idempotency_key.encode()).hexdigest()
         decisions: list[Decision] = []
         for batch in batches(instances, context, shared):
             try:
-                answer = await self._call("POST", route, batch.body, headers={"idempotency-key": f"{key}-{batch.start}"})
+                answer = await self._call(
+                    "POST", route, batch.body, headers={"idempotency-key": f"{key}-{batch.start}"}
+                )
             except DemurError as error:
                 if not decisions:
                     raise

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from demur.bundle.manifest import Manifest
 from demur.errors import DemurError, Unavailable
 from demur.rejection.policy import Policy
 from demur.serving.answers import Answer, replayed
@@ -29,7 +30,8 @@ class Prediction:
     caller: str
     model: str
     version: int | None
-    instances: Sequence[object]
+    # Or, where only the features say how to read what was sent, a function that gives the instances and contexts.
+    instances: Sequence[object] | Callable[[Manifest], tuple[Sequence[object], Sequence[Any] | None]]
     policy: Policy | None = None
     contexts: Sequence[Any] | None = None
     priority: int = 0
@@ -52,7 +54,10 @@ class Predicting:
             if request.policy:
                 model.settings.check_request_policy(request.policy, model.bundle.manifest.classes)
             policy = request.policy or model.policy
-            instances = model.bundle.parser.parse(request.instances)
+            given, contexts = request.instances, request.contexts
+            if callable(given):
+                given, contexts = given(model.bundle.manifest)
+            instances = model.bundle.parser.parse(given)
             rule = model.bundle.ready_rule(policy)
             if rule is None:
                 turn.end()  # other callers must not wait for this one's policy
@@ -65,7 +70,7 @@ class Predicting:
         job = Job(
             request.caller,
             instances,
-            request.contexts,
+            contexts,
             request.priority,
             policy,
             rule,

@@ -1,0 +1,91 @@
+"""What /v1's predict and /v2's infer check alike."""
+
+import hashlib
+import math
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json, to_json
+
+from demur.api.bodies import LARGEST_OTHER_BODY
+from demur.errors import InvalidInput, NotFound, first_problem, show
+from demur.rejection.policy import Policy
+from demur.serving.access import Principal
+from demur.store.idempotency import Key
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+_KEY = re.compile(rb"[ -~]{1,255}")
+_LARGEST_CONTEXT = 64 << 10
+_DEEPEST = 32
+_SHORT_POLICY = 2048  # bytes: longer ones are not remembered
+
+
+class Target(NamedTuple):
+    route: str
+    model: str
+    version: str | None
+
+
+def version_number(given: str | None) -> int | None:
+    if given and not re.fullmatch(r"[0-9]{1,9}", given):
+        raise NotFound(f"no version {show(given)}; versions are numbers")
+    return int(given) if given else None
+
+
+def parsed(body: bytes) -> Any:
+    """NaN and Infinity are let through, so that the check that refuses them can say where they are."""
+    try:
+        return from_json(body, allow_inf_nan=True)
+    except ValueError as error:
+        if "recursion" in str(error):
+            raise InvalidInput(f"is nested more than {_DEEPEST} levels deep", "body") from None
+        raise InvalidInput(f"is not JSON: {error}", "body") from None
+
+
+def validated(shape: type[Shape], given: object) -> Shape:
+    try:
+        return shape.model_validate(given)
+    except ValidationError as error:
+        problem = first_problem(error.errors())
+        raise InvalidInput(problem.cause, problem.field or "body") from None
+
+
+def known_policy(text: bytes) -> Policy:
+    """Callers repeat a few policies, and checking one takes longer than checking a row."""
+    if len(text) > LARGEST_OTHER_BODY:
+        raise InvalidInput(f"is {len(text)} bytes as JSON, and may be {LARGEST_OTHER_BODY}", "policy")
+    return _policy(text) if len(text) < _SHORT_POLICY else _policy.__wrapped__(text)
+
+
+@lru_cache(maxsize=256)
+def _policy(text: bytes) -> Policy:
+    return Policy.parse(from_json(text, allow_inf_nan=True))
+
+
+def idempotency_key(who: Principal, target: Target, headers: Mapping[bytes, bytes], body: bytes) -> Key | None:
+    if (header := headers.get(b"idempotency-key")) is None:
+        return None
+    name = header[1:-1] if len(header) > 1 and header.startswith(b'"') and header.endswith(b'"') else header
+    if not _KEY.fullmatch(name):
+        raise InvalidInput("expected 1 to 255 printable ASCII characters, such as a UUID", "Idempotency-Key")
+    return Key(who.name, name.decode(), hashlib.sha256(to_json(target) + body).hexdigest())
+
+
+def check_context(context: object, field: str) -> None:
+    if context is None:
+        return
+    if (size := len(to_json(context))) > _LARGEST_CONTEXT:
+        raise InvalidInput(f"is {size} bytes as JSON, and may be {_LARGEST_CONTEXT}", field)
+    level = [context]
+    for _ in range(_DEEPEST + 1):
+        if any(isinstance(value, float) and not math.isfinite(value) for value in level):
+            raise InvalidInput("holds NaN or Infinity, which JSON does not have", field)
+        containers = [value for value in level if isinstance(value, list | dict)]
+        if not containers:
+            return
+        level = [inner for value in containers for inner in (value.values() if isinstance(value, dict) else value)]
+    raise InvalidInput(f"is nested more than {_DEEPEST} levels deep", field)

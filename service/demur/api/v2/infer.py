@@ -1,0 +1,92 @@
+"""POST /v2/models/{name}/infer. The gate calls `handle`; the router below only documents it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, NoReturn
+
+from fastapi import APIRouter, Path
+
+from demur.api import checks
+from demur.api.checks import Target
+from demur.api.dependencies import allowing
+from demur.api.v2 import inputs, outputs, tensors
+from demur.api.v2.shapes import InferAnswer, InferQuestion
+from demur.bundle.manifest import Manifest
+from demur.errors import InvalidInput
+from demur.serving.access import Principal
+from demur.serving.options import Role
+from demur.serving.predicting import Prediction
+from demur.serving.service import Service
+
+ROUTE = "/v2/models/{name}/infer"
+VERSION_ROUTE = "/v2/models/{name}/versions/{version}/infer"
+
+_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")
+_JSON_LENGTH = "inference-header-content-length"
+
+
+def target_of(path: str) -> Target | None:
+    match = _PATH.fullmatch(path)
+    return match and Target(VERSION_ROUTE if match[2] else ROUTE, match[1], match[2])
+
+
+async def handle(
+    service: Service, who: Principal, target: Target, headers: Mapping[bytes, bytes], body: bytes
+) -> tuple[bytes, bytes, dict[str, str]]:
+    """The answer's media type, body and further headers."""
+    who.require(Role.CALLER)
+    version, key = checks.version_number(target.version), checks.idempotency_key(who, target, headers, body)
+    length, classes = _json_length(headers, body), 0
+    turn = await service.catalog.turn(target.model, len(body))
+    try:
+        question = checks.validated(InferQuestion, checks.parsed(body[:length]))
+        parameters, wanted = question.parameters or {}, outputs.wanted_in(question)
+        elements = tensors.read_all(question.inputs, body[length:])
+
+        def laid_out(manifest: Manifest) -> tuple[Sequence[object], Sequence[Any] | None]:
+            nonlocal classes
+            classes = len(manifest.classes)
+            return inputs.instances_in(question.inputs, elements, manifest)
+
+        prediction = Prediction(
+            caller=who.name,
+            model=target.model,
+            version=version,
+            instances=laid_out,
+            policy=inputs.policy_in(parameters),
+            priority=inputs.priority_in(parameters),
+            probabilities=any(output.name == "probabilities" for output in wanted),
+            key=key,
+        )
+        document, binary = outputs.written(
+            await service.predicting.predict(prediction, turn), question.id, wanted, classes
+        )
+    finally:
+        turn.end()
+    if not binary:
+        return b"application/json", document, {}
+    return b"application/octet-stream", document + binary, {_JSON_LENGTH: str(len(document))}
+
+
+def _json_length(headers: Mapping[bytes, bytes], body: bytes) -> int:
+    if headers.get(b"content-encoding", b"identity") != b"identity":
+        raise InvalidInput("compressed bodies are not taken; send binary tensors instead", "Content-Encoding")
+    given = headers.get(_JSON_LENGTH.encode(), b"%d" % len(body))
+    if not re.fullmatch(rb"[0-9]{1,9}", given) or int(given) > len(body):
+        raise InvalidInput(f"expected a length within the body's {len(body)} bytes", _JSON_LENGTH.title())
+    return int(given)
+
+
+router = APIRouter(dependencies=[allowing(Role.CALLER)])
+
+
+@router.post(ROUTE, response_model=InferAnswer)
+async def infer(name: str, question: InferQuestion) -> NoReturn:
+    """As predict. Send one `[rows, features]` tensor under any name, or one for each feature."""
+    raise AssertionError("the gate answers this route")
+
+
+@router.post(VERSION_ROUTE, response_model=InferAnswer)
+async def infer_with_version(name: str, version: Annotated[int, Path(ge=1)], question: InferQuestion) -> NoReturn:
+    """The same with any version in the model's folder."""
+    raise AssertionError("the gate answers this route")

@@ -1,0 +1,154 @@
+"""`demur.client` against the real server."""
+
+import asyncio
+import inspect
+import math
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from demur.client import AsyncClient, Client, PartlyDecided
+from demur.errors import Conflict, InvalidInput, NotFound, Unavailable
+from tests.support.bundles import write_scores
+from tests.support.relay import Relay
+from tests.support.server import Server, free_port, wait_until
+
+SURE, UNSURE = [9, "gold"], [0.5, "gold"]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("client")) as running:
+        yield running
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.url) as connected:
+        yield connected
+
+
+def test_a_large_call_is_split_and_lost_answers_store_nothing_twice(server, api, add_model):
+    model = add_model()
+    amounts = np.linspace(-9, 9, 2_500)
+    with Relay(server.url) as relay, Client(relay.url) as client:
+        relay.faults += ["drop", None, 502, "drop"]
+        decisions = client.predict(model, [[x, "gold"] for x in amounts], probabilities=True, context=range(2_500))
+        assert len(relay.paths) == 6
+    np.testing.assert_allclose([d.probabilities[1] for d in decisions], 1 / (1 + np.exp(-amounts)), atol=1e-6)
+    assert api.metric("demur_decisions_total", model=model) == len({d.id for d in decisions}) == 2_500
+    assert api.read(f"/v1/decisions/{decisions[2_400].id}")["context"] == 2_400
+
+
+def test_large_contexts_are_split_by_size(client, add_model):
+    assert len(client.predict(add_model(), [SURE] * 300, context=["x" * 60_000] * 300)) == 300
+
+
+def test_ones_own_key_makes_the_whole_call_repeatable(client, add_model):
+    model = add_model()
+    first, again, other = (client.predict(model, [SURE] * 1_001, idempotency_key=key) for key in ("ü 1", "ü 1", "2"))
+    assert first == again
+    assert not {d.id for d in first} & {d.id for d in other}
+
+
+def test_a_bad_instance_in_a_later_part_is_placed_and_the_earlier_decisions_are_kept(client, add_model):
+    with pytest.raises(PartlyDecided, match=r'instances\[1002\].amount: expected a number, got "x"') as failed:
+        client.predict(add_model(), [SURE] * 1_002 + [["x", "gold"]])
+    assert len(failed.value.decisions) == 1_000
+    assert failed.value.__cause__.field == "instances[1002].amount"
+
+
+def test_arrays_and_nan_are_understood_and_refusals_name_their_cause(client, add_model):
+    model, scores = add_model(), add_model(write=write_scores)
+    assert client.predict(scores, np.float32([[0.0, 1.0, 0.0]]))[0].label == "dog"
+    (missing,) = client.predict(model, [{"amount": np.float32("nan"), "plan": np.str_("gold")}])
+    assert client.decision(missing.id).instance == {"amount": None, "plan": "gold"}
+    assert client.predict(model, []) == []
+    with pytest.raises(InvalidInput, match=r"instances\[0\].amount: expected a finite number"):
+        client.predict(model, [[math.inf, "gold"]])
+    with pytest.raises(InvalidInput, match="put a single one in a list"):
+        client.predict(model, {"amount": 1, "plan": "gold"})
+    with pytest.raises(NotFound, match=r'no model "\.\."'):
+        client.model("..")
+
+
+def test_an_absent_service_is_unavailable_once_the_retries_run_out():
+    with (
+        Client(f"http://127.0.0.1:{free_port()}", retry_seconds=0.3) as client,
+        pytest.raises(Unavailable, match="no answer"),
+    ):
+        client.models()
+
+
+def test_final_labels_wait_for_the_reviewers(client, add_model):
+    model = add_model()
+    decisions = client.predict(model, [SURE, UNSURE, UNSURE])
+    assert client.final_labels(decisions, timeout=0.1) == ["good", None, None]
+    with ThreadPoolExecutor() as threads:
+        waiting = threads.submit(client.final_labels, decisions)
+        client.cancel(decisions[2].id)
+        for review in client.reviews(model, reviewer="r1", until_empty=True):
+            client.resolve(review, "bad")
+        assert waiting.result() == ["good", "bad", None]
+    assert client.feedback({decisions[0].id: "bad", "nonsense": "bad"}) == ["nonsense"]
+    assert {event.type for event in client.events()[0] if event.model == model} == {
+        "review.cancelled",
+        "review.resolved",
+    }
+
+
+def test_the_loop_keeps_its_lease_past_its_end_and_releases_what_it_leaves(client, api, add_model):
+    model = add_model()
+    slow, skipped = client.predict(model, [UNSURE] * 2)
+    seen = []
+    for review in client.reviews(model, reviewer="r1", lease_seconds=1.5, until_empty=True):
+        seen.append(review.id)
+        if review.id == slow.id:
+            wait_until(lambda review=review: datetime.now(UTC) > review.lease_expires_at)
+            (taken,) = api.claim(model, reviewer="r2", limit=2)
+            assert taken["id"] == skipped.id
+            api.act(taken, "release")
+            client.resolve(review, "good")
+    assert seen == [slow.id, skipped.id]
+
+    for review in client.reviews(model, reviewer="r1"):  # noqa: B007
+        break
+    assert [each["id"] for each in api.claim(model, reviewer="r2")] == [skipped.id]
+    with pytest.raises(Conflict):
+        client.resolve(review, "good")
+
+
+def test_async_callers_get_the_same_methods(server, add_model):
+    model = add_model()
+
+    async def review(client):
+        async for case in client.reviews(model, reviewer="r1", until_empty=True):
+            await client.resolve(case, "bad")
+
+    async def job():
+        async with AsyncClient(server.url) as client:
+            decisions = await client.predict(model, [SURE, UNSURE])
+            return (await asyncio.gather(client.final_labels(decisions), review(client)))[0]
+
+    assert asyncio.run(job()) == ["good", "bad"]
+    public = [name for name in dir(AsyncClient) if not name.startswith("_")]
+    for name in ["__init__", *public]:
+        assert inspect.signature(getattr(Client, name)) == inspect.signature(getattr(AsyncClient, name))
+
+
+def test_a_script_may_fork_and_need_not_close_its_client(server, add_model):
+    script = f"""
+import os, sys
+from demur.client import Client
+client = Client({server.url!r})
+client.models()
+if os.fork():
+    os.wait()
+print(client.predict({add_model()!r}, [{SURE}])[0].label, "fastapi" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60, check=True)
+    assert (done.stdout, done.stderr) == ("good False\n" * 2, "")
