@@ -4,10 +4,16 @@ PORT ?= 8000
 DEV := .venv/bin
 INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet -c constraints.txt -e
 
-.PHONY: demo test lint models soak pins
+.PHONY: demo up down test lint models soak pins
 
 demo: .venv-demo/installed  ## serve the demo models; installs no torch
 	.venv-demo/bin/demur demo --port $(PORT)
+
+up:  ## Demur, PostgreSQL, Prometheus and Grafana in Docker
+	deploy/up.sh
+
+down:
+	docker compose down
 
 test: .venv/installed
 	$(DEV)/pytest --numprocesses 2 --dist loadfile

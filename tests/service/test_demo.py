@@ -5,6 +5,7 @@ import io
 import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,16 @@ def test_the_readmes_calls_work_as_printed(demo):
     assert [(d["outcome"], d["queued"]) for d in predicted["decisions"]] == [("rejected", True)]
     assert claimed["reviews"][0]["id"] == resolved["id"] == final["id"] == predicted["decisions"][0]["id"]
     assert (final["status"], final["label"], final["decided_by"]) == ("decided", resolved["label"], "reviewer")
+
+
+def test_the_clients_page_works_as_printed(demo):
+    own, triton = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "client.md").read_text(), flags=re.DOTALL)
+    with Server(demo.folder / "other", command=["demo"]) as other:  # the first script empties the queue
+        wait_until(lambda: "Ctrl-C" in other.output)
+        scripts = (script.replace(":8000", f":{other.port}") for script in (own, triton))
+        said = [subprocess.check_output([sys.executable, "-c", script], text=True) for script in scripts]
+    assert said[0] == "['8']\n"
+    assert said[1].count("b'") == 4
 
 
 def test_the_calls_that_the_demo_prints_work(demo):

@@ -1,0 +1,56 @@
+"""How long `demur train` takes on its defaults, and how fast its graph scores.
+
+python -m benchmarks.training_speed --data FOLDER [--sets letter covtype]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.policy_data import parser
+from benchmarks.splits import read
+from demur.bundle.bundle import Bundle
+from demur.bundle.folder import open_model
+
+
+def train(table: Path, model: Path) -> str:
+    started = time.monotonic()
+    process = subprocess.Popen([sys.executable, "-m", "demur", "train", table, "--label", "label", "--out", model])
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(process.returncode)
+    seconds, cpu = time.monotonic() - started, usage.ru_utime + usage.ru_stime
+    return f"{seconds:.0f} s ({cpu:.0f} s of CPU), {usage.ru_maxrss / 2**20:.2f} GiB"
+
+
+def rows_a_second(bundle: Bundle, values: np.ndarray) -> float:
+    """The median of 21 calls, on one thread."""
+    times = []
+    for _ in range(21):
+        started = time.perf_counter()
+        bundle.score(values)
+        times.append(time.perf_counter() - started)
+    return len(values) / float(np.median(times))
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--sets", nargs="+", default=["letter", "covtype"], help="every row of each is given to train")
+    asked = options.parse_args()
+    for name in asked.sets:
+        with tempfile.TemporaryDirectory() as scratch:
+            trained = train(asked.data / f"{name}.csv.gz", Path(scratch, name))
+            bundle, table = open_model(Path(scratch, name)).bundle, read(asked.data, name)
+            values = bundle.parser.parse(table.drop("label").head(4_096).rows()).values
+            many, one = rows_a_second(bundle, values), rows_a_second(bundle, values[:1])
+            print(f"{name}, {len(table):,} rows: {trained}; {many:,.0f} rows/s, {1e3 / one:.2f} ms for one", flush=True)
+
+
+if __name__ == "__main__":
+    main()
