@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from functools import partial
+from itertools import count
 
 import pytest
 from playwright.sync_api import expect
@@ -69,6 +70,9 @@ def test_quality_names_a_feature_that_drifts_and_calls_nothing_unknown_zero(api,
     expect(console.page.locator(".figure .value")).to_have_text(["0", "–", "–", "0"])
 
     api.predict(model, [SURE] * 500)
+    # An answer is remembered for a while, so each look is at a window of its own.
+    windows = count(4000)
+    console.wait_until(lambda: api.read(f"/v1/models/{model}/quality", window=next(windows))["drift"]["moved"])
     console.page.get_by_role("link", name="1 hour").click()
     expect(card(console, "Drift")).to_contain_text("Drifting")
     expect(card(console, "Drift").get_by_role("row", name="amount")).to_contain_text(re.compile("moved.*50.0%"))

@@ -88,6 +88,8 @@ class Console:
 
     def check_usable(self):
         """No axe finding at all, and nothing wider than the window."""
-        found = Axe().run(self.page).response["violations"]
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(Axe().axe_script)
+        found = self.page.evaluate("axe.run({resultTypes: ['violations']}).then((results) => results.violations)")
         assert [(one["id"], one["impact"], [node["html"] for node in one["nodes"]][:3]) for one in found] == []
         assert self.page.evaluate("document.documentElement.scrollWidth") <= self.page.viewport_size["width"]
