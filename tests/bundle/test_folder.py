@@ -8,7 +8,7 @@ import onnx
 import pytest
 
 from demur.bundle.folder import open_model
-from demur.bundle.settings import Settings, read_settings
+from demur.bundle.settings import Settings, Targets, read_settings
 from demur.errors import BundleError
 from tests.support import bundles
 from tests.support.bundles import number, write_bundle, write_claims
@@ -55,8 +55,10 @@ def test_writers_that_race_each_get_a_version_of_their_own(tmp_path):
 
 def test_the_first_serving_toml_shows_the_true_defaults(folder):
     text = (folder / "serving.toml").read_text()
-    shown = tomllib.loads(re.sub(r"^# (?=\w+ = |\[\[)", "", text, flags=re.MULTILINE))
+    shown = tomllib.loads(re.sub(r"^# (?=\w+ = |\[)", "", text, flags=re.MULTILINE))
     assert shown.keys() == Settings.model_fields.keys()
+    assert shown["targets"].keys() == Targets.model_fields.keys()
+    shown["targets"] = {key: value for key, value in shown["targets"].items() if key.endswith("_seconds")}
     examples = {"version", "policy", "review_ttl_seconds", "retain_days", "webhooks"}
     assert Settings.model_validate({key: shown[key] for key in shown.keys() - examples}) == Settings()
 
