@@ -17,7 +17,6 @@ _EXTRAS = {
     "openpyxl": "data",
     "polars": "data",
     "scipy": "data",
-    "onnxscript": "train",
     "torch": "train",
     "psycopg": "postgres",
     "psycopg_pool": "postgres",

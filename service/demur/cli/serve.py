@@ -1,5 +1,6 @@
 """serve and demo."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -38,5 +39,8 @@ def serve(
 def demo(port: Port = Options.port) -> None:
     """Serve two small models with some cases in the queue. Nothing is kept."""
     from demur.cli.demo import run_demo
+    from demur.store.keys import ENVIRONMENT_KEYS
 
+    for name in ENVIRONMENT_KEYS:  # any key would close the demo
+        os.environ.pop(name, None)
     run_demo(port)

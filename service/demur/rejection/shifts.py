@@ -81,6 +81,9 @@ class Comparison:
         passed = _passes(self._expected, r.spread(r.rows), self._observed, rows, needed, _LEAST_EFFECT)
         change = self._observed - self._expected
         self._rank = passed + np.abs(change) + 1e-9 * (change > 0)  # of two equal changes, name the one that grew
+        # Values that go missing leave every other part, and chance can make one of those look the larger change.
+        missing = r.starts + r.sizes - 1
+        self._rank[0, missing] += passed[0, missing] * np.abs(change[0, missing]) / 2
         self._plainly = np.logical_or.reduceat(passed.any(axis=0), r.starts)
 
         # A shift that is spread thinly shows only in all the grown bins together: one of 2^bins sets.
@@ -90,7 +93,7 @@ class Comparison:
         thinly = _passes(self._grown_from, r.rows, self._grown_to, rows, needed, _LEAST_GROWN_EFFECT)
 
         self.moved: Mask = (self._plainly | thinly) & r.known
-        plain_change = np.maximum.reduceat(self._rank.max(axis=0), r.starts) - self._plainly
+        plain_change = np.maximum.reduceat(np.abs(change).max(axis=0), r.starts)
         self.change: Floats = np.where(thinly & ~self._plainly, self._grown_to - self._grown_from, plain_change)
 
     def shift(self, index: int) -> Shift:

@@ -17,6 +17,7 @@ from demur.store.labels import NewLabel
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 CONTENT_TYPE = prometheus_client.CONTENT_TYPE_PLAIN_0_0_4
 
+_LABELLED = (("accepted", "audit"), ("rejected", "review"), ("accepted", "feedback"), ("rejected", "feedback"))
 _LATENCIES = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
@@ -55,6 +56,9 @@ class Metrics:
         """A series that first appears above 0 hides its first increase from `rate()`."""
         self.count_decisions(model, version, dict.fromkeys(Reason, 0), 0)
         self.reload_failures.labels(model)
+        for outcome, source in _LABELLED:
+            for correct in ("true", "false"):
+                self._labels.labels(model, version, outcome, source, correct)
         for result in ("delivered", "failed"):
             self.webhook_attempts.labels(model, result)
 

@@ -40,11 +40,12 @@ def prepare(options: Options) -> None:
         options.database, 0 if options.database.startswith("sqlite") else _DATABASE_WAIT_SECONDS
     )
     with closing(database):
-        if key := os.environ.get(keys.ENVIRONMENT_KEY_NAME, "").strip():
-            if not database.write(keys.adopt, key):
-                logs.error(f"{keys.ENVIRONMENT_KEY_NAME} was revoked or replaced, and does not work; set a new value")
-            if len(key) < _SHORT_KEY:
-                logs.warning(f"{keys.ENVIRONMENT_KEY_NAME} is short enough to guess; use 32 random characters or more")
+        for name in keys.ENVIRONMENT_KEYS:
+            if key := os.environ.get(name, "").strip():
+                if not database.write(keys.adopt, key, name):
+                    logs.error(f"{name} was revoked or replaced, and does not work; set a new value")
+                if len(key) < _SHORT_KEY:
+                    logs.warning(f"{name} is short enough to guess; use 32 random characters or more")
         if not (is_loopback(options.host) or options.allow_anonymous or database.read(keys.every)):
             raise InvalidInput(
                 "there is no key yet, so anyone who can reach this address could use the service. Run `demur keys "

@@ -70,3 +70,10 @@ def give_up_on_old(tx: Transaction, limit: int) -> int:
 
 def waiting(tx: Transaction) -> dict[str, int]:
     return dict(tx.run("SELECT model, count(*) FROM deliveries GROUP BY model"))
+
+
+def oldest_seconds(tx: Transaction) -> dict[str, float]:
+    query = """SELECT model, created_at FROM events
+               WHERE position IN (SELECT min(event) FROM deliveries GROUP BY deliveries.model)"""
+    now = tx.now()
+    return {model: max(now - created_at, 0.0) for model, created_at in tx.run(query)}

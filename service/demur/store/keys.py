@@ -9,6 +9,7 @@ from demur.errors import Conflict, InvalidInput, NotFound, show
 from demur.store.database import Transaction
 
 ENVIRONMENT_KEY_NAME = "DEMUR_ADMIN_KEY"
+ENVIRONMENT_KEYS = {ENVIRONMENT_KEY_NAME: "admin", "DEMUR_MONITOR_KEY": "monitor"}  # each one's role
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def hash_of(key: bytes) -> str:
 
 def create(tx: Transaction, name: str, role: str) -> str:
     """Returns the key, which cannot be read again. A revoked key's name may be used anew, and keeps its decisions."""
-    if not re.fullmatch(r"\w[\w .@+-]{0,99}", name) or name == ENVIRONMENT_KEY_NAME:
+    if not re.fullmatch(r"\w[\w .@+-]{0,99}", name) or name in ENVIRONMENT_KEYS:
         raise InvalidInput(f"expected up to 100 letters, digits, spaces or ._@+-, got {show(name)}", "NAME")
     key = f"demur_{secrets.token_hex(32)}"
     row = (hash_of(key.encode()), name, role, tx.now())
@@ -36,13 +37,16 @@ def create(tx: Transaction, name: str, role: str) -> str:
     return key
 
 
-def adopt(tx: Transaction, key: str) -> bool:
-    """Store the admin key from the environment in place of an earlier one. False if it was revoked, which is final."""
+def adopt(tx: Transaction, key: str, name: str = ENVIRONMENT_KEY_NAME) -> bool:
+    """Store a key from the environment in place of an earlier one. False if it was revoked, which is final."""
     tx.lock_schema()  # replicas start together
     digest, now = hash_of(key.encode()), tx.now()
-    if not tx.one("SELECT 1 FROM api_keys WHERE hash = ?", digest):
-        tx.run("UPDATE api_keys SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL", now, ENVIRONMENT_KEY_NAME)
-        tx.insert("api_keys", [(digest, ENVIRONMENT_KEY_NAME, "admin", now, None)])
+    holder = tx.value("SELECT name FROM api_keys WHERE hash = ?", digest)
+    if holder is None:
+        tx.run("UPDATE api_keys SET revoked_at = ? WHERE name = ? AND revoked_at IS NULL", now, name)
+        tx.insert("api_keys", [(digest, name, ENVIRONMENT_KEYS[name], now, None)])
+    elif holder != name and holder in ENVIRONMENT_KEYS:
+        raise InvalidInput(f"has the value of {holder}; give each a value of its own", name)
     return tx.value("SELECT revoked_at FROM api_keys WHERE hash = ?", digest) is None
 
 

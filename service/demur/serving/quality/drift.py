@@ -13,7 +13,8 @@ from demur.serving.quality.shapes import Drift, Shifted
 _MOST_FEATURES = 50
 
 
-def drift_of(profile: Profile, version: int, since: int, summaries: Sequence[Floats]) -> Drift:
+def drift_of(profile: Profile, version: int, since: int, summaries: Sequence[Floats], brief: bool = False) -> Drift:
+    """A `brief` one spares wording the features that did not move."""
     drift = Drift(status="unknown", version=version, since=datetime.fromtimestamp(since, UTC), decisions=0)
     if not summaries:
         return drift
@@ -38,7 +39,8 @@ def drift_of(profile: Profile, version: int, since: int, summaries: Sequence[Flo
     features = features[np.argsort(-(comparison.moved + comparison.change)[features], kind="stable")]
     drift.status = "drifting" if comparison.moved.any() else "stable"
     drift.moved = [profile.columns[i].name for i in features if comparison.moved[i]]
-    drift.features = [shifted(i) for i in features[:_MOST_FEATURES]]
+    worded = max(len(drift.moved), 1) if brief else len(features)
+    drift.features = [shifted(i) for i in features[: min(worded, _MOST_FEATURES)]]
     outputs = range(profile.features, len(known))
     drift.confidence, drift.classes, drift.novel = (shifted(i) if known[i] else None for i in outputs)
     return drift

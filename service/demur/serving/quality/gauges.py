@@ -26,6 +26,7 @@ _GAUGES: dict[str, tuple[str, ...]] = {
     "review_clear_seconds": ("How long the queue takes to clear at the last hour's pace, without arrivals.",),
     "reviewer_agreement": ("The share of reviews whose first two verdicts agree.",),
     "webhook_deliveries_pending": ("Events that a webhook has not yet taken.",),
+    "webhook_oldest_seconds": ("How long the oldest of those has waited.",),
     "window_decisions": ("Decisions in the model's window, over which the rates are taken.",),
     "window_unmeasured": ("Accepted decisions in the window that had no chance of an audit.",),
     "window_audits": ("The audits of the window's decisions.", "state"),
@@ -67,7 +68,8 @@ class _Gauges:
 
 
 def read_gauges(tx: Transaction, watches: Sequence[Watch]) -> list[Metric]:
-    gauges, depths, undelivered = _Gauges(), queue.depths(tx), deliveries.waiting(tx)
+    gauges, depths = _Gauges(), queue.depths(tx)
+    undelivered, oldest_event = deliveries.waiting(tx), deliveries.oldest_seconds(tx)
     for model, depth in depths.items():  # also of models that are no longer served
         gauges.set(
             model,
@@ -76,6 +78,7 @@ def read_gauges(tx: Transaction, watches: Sequence[Watch]) -> list[Metric]:
             reviews_escalated=depth.escalated,
             review_oldest_seconds=depth.oldest_seconds,
             webhook_deliveries_pending=undelivered.get(model, 0),
+            webhook_oldest_seconds=oldest_event.get(model, 0),
         )
     for watch in watches:
         model, seconds = watch.model.name, watch.model.settings.targets.window_seconds
@@ -84,7 +87,7 @@ def read_gauges(tx: Transaction, watches: Sequence[Watch]) -> list[Metric]:
         gauges.set(model, reviewer_agreement=agreement.estimate if agreement else None)
         _set_rates(gauges, model, rates_of(counted, watch.model.bundle.manifest.classes))
         _set_targets(gauges, model, watch.targets)
-        _set_drift(gauges, model, drifts(tx, watch, seconds))
+        _set_drift(gauges, model, drifts(tx, watch, seconds, brief=True))
         if model in depths:
             _set_flow(gauges, model, window.flow(tx, model, depths[model]))
     return list(gauges.families.values())

@@ -68,7 +68,7 @@ class Profile:
         for i, column in enumerate(self.columns):
             self._edges[: len(column.edges), i] = column.edges
 
-        self.references = References([*(_reference(feature) for _, feature in watched), *self._outputs_of(rows)])
+        self.references = References([*map(_reference, (f for _, f in watched), self.columns), *self._outputs_of(rows)])
         # Where instances are few and coarse, equal ones are no sign of a case that was sent again.
         raw = rows.scores.raw
         self._repeats_are_rare = len(np.unique(raw @ np.sqrt(2 + np.arange(raw.shape[1])))) >= 0.9 * len(rows) > 0
@@ -115,9 +115,11 @@ def _column(feature: Feature) -> Column:
     return Column(feature.name, feature.histogram.edges)
 
 
-def _reference(feature: Feature) -> Reference:
+def _reference(feature: Feature, column: Column) -> Reference:
     counts = np.array([*feature.histogram.counts, feature.histogram.missing], dtype=float)
-    return Reference(counts, float(counts.sum()), not isinstance(feature, CategoryFeature))
+    if len(counts) != column.bins:  # a manifest that another program wrote: the model still serves, unwatched
+        counts = np.zeros(column.bins)
+    return Reference(counts, float(counts.sum()), not column.names)
 
 
 def _confidence(rows: Calibration) -> Column:

@@ -39,13 +39,15 @@ def report(tx: Transaction, watch: Watch, version: int | None, seconds: int) -> 
     )
 
 
-def drifts(tx: Transaction, watch: Watch, seconds: int) -> tuple[Drift, Drift]:
+def drifts(tx: Transaction, watch: Watch, seconds: int, brief: bool = False) -> tuple[Drift, Drift]:
     """Over the window, and over the last hour."""
     now = tx.now()
     starts = [histograms.LADDER.start_of(length, now) for length in (seconds, HOUR)]
     rows = histograms.read(tx, watch.bundle, min(starts))
     whole, recent = (
-        drift_of(watch.profile, watch.model.version, start, [counts for bucket, counts in rows if bucket >= start])
+        drift_of(
+            watch.profile, watch.model.version, start, [counts for bucket, counts in rows if bucket >= start], brief
+        )
         for start in starts
     )
     return whole, recent

@@ -1,5 +1,7 @@
 """A bounded random sample of the rows that a worker has decided since it last summed them up."""
 
+import random
+
 import numpy as np
 
 from demur.rejection.arrays import Floats, Mask
@@ -19,24 +21,20 @@ class Sample:
         self._parts: list[Part] = []
         self._held, self._chance = 0, 1.0
         self._most = min(max(_MOST_NUMBERS // width, _FEWEST_ROWS), _MOST_ROWS)
-        self._random = np.random.default_rng()
 
     def add(self, part: Part) -> None:
         rows = len(part[0])
         self.seen += rows
         if self._chance < 1:
-            if not (wanted := self._random.binomial(rows, self._chance)):
+            if not (wanted := int(rows * self._chance + random.random())):
                 return
-            part = self._some(part, wanted) if wanted < rows else part
+            part = _some(part, wanted) if wanted < rows else part
         self._parts.append(part)
         self._held += len(part[0])
         if self._held > self._most:
             kept = self._most // 2
-            self._parts, self._chance, self._held = (
-                [self._some(self.rows(), kept)],
-                self._chance * kept / self._held,
-                kept,
-            )
+            self._parts = [_some(self.rows(), kept)]
+            self._chance, self._held = self._chance * kept / self._held, kept
 
     def rows(self) -> Part:
         if len(self._parts) == 1:
@@ -44,6 +42,7 @@ class Sample:
         values, raw, failed, novel = map(np.concatenate, zip(*self._parts, strict=True))
         return values, raw, failed, novel
 
-    def _some(self, part: Part, count: int) -> Part:
-        rows = self._random.choice(len(part[0]), count, replace=False, shuffle=False)
-        return part[0][rows], part[1][rows], part[2][rows], part[3][rows]
+
+def _some(part: Part, count: int) -> Part:
+    rows = np.array(random.sample(range(len(part[0])), count))
+    return part[0][rows], part[1][rows], part[2][rows], part[3][rows]

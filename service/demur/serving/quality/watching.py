@@ -37,7 +37,7 @@ class Watch:
         return self._watching.accepted_last_day[self.model.name]
 
     def see(self, values: Floats, scored: Scored, stored: Mask | None = None) -> None:
-        """A batch, or those of its rows that were stored."""
+        """A batch, or those of its rows that were stored. The arrays are kept, and must not change."""
         raw = scored.scores.raw
         part = values, raw, scored.failed, scored.novel
         if stored is not None:
