@@ -14,6 +14,8 @@ from demur.serving.replaying import Replay
 from demur.store import erasure, labels, models, open_database, recording, retention
 from demur.store.ids import decision_id
 from demur.store.recording import NewRequest, QueueSettings, StoredRule
+from demur_training.tables.reading import read_table
+from demur_training.tables.table import ReadOptions
 from tests.support.bundles import linear, number, write_bundle
 from tests.support.store import ACCEPTED, REJECTED, StoredModel
 from tests.support.world import CLASSES, draw, write_world
@@ -97,6 +99,8 @@ def test_text_stays_text_and_features_keep_their_names(database, database_url, d
             ["-1e-05", "'=1+1", "true", "'@yes", "feedback", "1", '{"text":"=x"}'],
             ["", 'a\r"b",\né', "false", "no", "feedback", "1", ""],
         ]
+    table = read_table(out, ["label"], ReadOptions())
+    assert (table.cells["=note"][0], table.cells["label"][0]) == ("=1+1", "@yes")
     assert out.stat().st_mode & 0o777 == 0o600
 
 
