@@ -1,0 +1,69 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: demur
+spec:
+  # The autoscaler sets the number of replicas.
+  selector:
+    matchLabels: { app.kubernetes.io/name: demur }
+  strategy:
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+  template:
+    metadata:
+      labels: { app.kubernetes.io/name: demur }
+    spec:
+      # Else the Service named demur would set DEMUR_PORT=tcp://…
+      enableServiceLinks: false
+      automountServiceAccountToken: false
+      terminationGracePeriodSeconds: 35  # the pause below, and 20 s to answer what was taken in
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        seccompProfile: { type: RuntimeDefault }
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: { app.kubernetes.io/name: demur }
+      containers:
+        - name: demur
+          image: demur
+          ports:
+            - { name: http, containerPort: 8000 }
+          envFrom:
+            - secretRef: { name: demur }  # the keys, and any webhook's secret
+          env:
+            # By name, so that a pod without it does not start, rather than fall back on an SQLite file of its own.
+            - name: DEMUR_DATABASE
+              valueFrom:
+                secretKeyRef: { name: demur, key: DEMUR_DATABASE }
+          resources:
+            requests: { cpu: "1", memory: 512Mi }  # one worker uses one core
+            limits: { memory: 1Gi }
+          startupProbe:
+            httpGet: { path: /healthz, port: http }
+            periodSeconds: 2
+            failureThreshold: 150
+          readinessProbe:
+            httpGet: { path: /readyz, port: http }
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: { path: /healthz, port: http }
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
+          lifecycle:
+            preStop:  # traffic goes on arriving until every node has heard that the pod is leaving
+              exec: { command: [sleep, "5"] }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: tmp, mountPath: /tmp }
+      volumes:
+        - name: tmp
+          emptyDir: { sizeLimit: 256Mi }

@@ -1,0 +1,10 @@
+# Replicas of Demur over a PostgreSQL of yours. docs/deploying.md says how to make the Secret that they read.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: demur
+labels:
+  - pairs: { app.kubernetes.io/name: demur }
+    includeSelectors: true
+resources: [deployment.yaml, service.yaml, autoscaler.yaml, disruption-budget.yaml]
+images:
+  - { name: demur, newName: registry.example.org/demur, newTag: 0.1.0 }

@@ -1,0 +1,136 @@
+# A rate alerts only when its whole 95% interval lies above its target. Targets come from each model's serving.toml,
+# as gauges, so these rules need no editing. `runbook` is a path in Demur's repository.
+groups:
+  - name: demur-quality
+    rules:
+      - alert: DemurErrorRateAboveTarget
+        expr: |
+          max by (job, model) (demur_error_rate{bound="lower"}) > max by (job, model) (demur_error_rate_target)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "Audits show that at least {{ $value | humanizePercentage }} of {{ $labels.model }}'s accepted labels are wrong"
+          runbook: docs/monitoring.md#demurerrorrateabovetarget
+      - alert: DemurClassErrorRateAboveTarget
+        expr: |
+          max by (job, model, class) (demur_class_error_rate_lower)
+            > max by (job, model, class) (demur_class_error_rate_target)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.model }} wrongly accepts at least {{ $value | humanizePercentage }} of the class {{ $labels.class }}"
+          runbook: docs/monitoring.md#demurclasserrorrateabovetarget
+      - alert: DemurRejectRateAboveTarget
+        expr: max by (job, model) (demur_reject_rate_lower) > max by (job, model) (demur_reject_rate_target)
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.model }} rejects at least {{ $value | humanizePercentage }} of its traffic"
+          runbook: docs/monitoring.md#demurrejectrateabovetarget
+      - alert: DemurClassRejectRateAboveTarget
+        expr: |
+          max by (job, model, class) (demur_class_reject_rate_lower)
+            > max by (job, model, class) (demur_class_reject_rate_target)
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.model }} rejects at least {{ $value | humanizePercentage }} of the class {{ $labels.class }}"
+          runbook: docs/monitoring.md#demurclassrejectrateabovetarget
+      - alert: DemurDrift
+        expr: max by (job, model, signal) (demur_drift) == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.model }}'s traffic differs from its data in: {{ $labels.signal }}"
+          runbook: docs/monitoring.md#demurdrift
+
+  - name: demur-queue
+    rules:
+      - alert: DemurQueueOld
+        expr: max by (job, model) (demur_review_oldest_seconds) > max by (job, model) (demur_review_wait_target_seconds)
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "A review of {{ $labels.model }} has waited for {{ $value | humanizeDuration }}"
+          runbook: docs/monitoring.md#demurqueueold
+      - alert: DemurQueueGrowing
+        # More arrives than leaves, and at the reviewers' pace a new review would wait too long. A pace of 0 gives +Inf.
+        expr: |
+          (
+            max by (job, model) (demur_reviews_last_hour{event="arrived"})
+              - sum by (job, model) (max by (job, model, event) (demur_reviews_last_hour{event!="arrived"}))
+          ) > 10
+          and
+          3600 * max by (job, model) (demur_reviews_pending)
+            / max by (job, model) (demur_reviews_last_hour{event="resolved"})
+            > max by (job, model) (demur_review_wait_target_seconds)
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.model }}'s queue grew by {{ $value }} in the last hour"
+          runbook: docs/monitoring.md#demurqueuegrowing
+      - alert: DemurAuditsStalled
+        # Where reviews expire, no audit grows old: they all end unanswered instead.
+        expr: |
+          max by (job, model) (demur_audit_oldest_seconds) > max by (job, model) (demur_review_wait_target_seconds)
+          or
+          max by (job, model) (demur_window_audits{state="unanswered"})
+            > max by (job, model) (demur_window_audits{state="answered"}) + 5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.model }}'s audits are not being answered, so its error rate is going unmeasured"
+          runbook: docs/monitoring.md#demurauditsstalled
+
+  - name: demur-service
+    rules:
+      - alert: DemurDown
+        expr: absent(up{job="demur"} == 1)
+        for: 2m
+        labels: { severity: critical, job: demur }
+        annotations:
+          summary: No replica of Demur can be scraped
+          runbook: docs/monitoring.md#demurdown
+      - alert: DemurReplicaDown
+        expr: up{job="demur"} == 0 and on (job) max by (job) (up{job="demur"}) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The replica {{ $labels.instance }} cannot be scraped"
+          runbook: docs/monitoring.md#demurreplicadown
+      - alert: DemurDatabaseDown
+        expr: min by (job) (demur_database_up) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: Demur cannot read its database
+          runbook: docs/monitoring.md#demurdatabasedown
+      - alert: DemurRequestsFailing
+        expr: sum by (job) (demur:requests:rate5m{status=~"5.."}) / sum by (job) (demur:requests:rate5m) > 0.05
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests fail"
+          runbook: docs/monitoring.md#demurrequestsfailing
+      - alert: DemurReloadFailed
+        expr: max by (job, model) (demur_model_load_failed) == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "What is in the folder of {{ $labels.model }} cannot be served"
+          runbook: docs/monitoring.md#demurreloadfailed
+      - alert: DemurWebhooksFailing
+        # Failed attempts alone would not do: they grow rare as the retries back off.
+        expr: |
+          max by (job, model) (demur_webhook_deliveries_pending) > 0
+          and (
+            max by (job, model) (demur_webhook_oldest_seconds) > 600
+            or
+            sum by (job, model) (increase(demur_webhook_attempts_total{result="failed"}[10m]))
+              > sum by (job, model) (increase(demur_webhook_attempts_total{result="delivered"}[10m]))
+          )
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "A webhook of {{ $labels.model }} is not taking its events; {{ $value }} are waiting"
+          runbook: docs/monitoring.md#demurwebhooksfailing

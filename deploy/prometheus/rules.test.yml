@@ -1,0 +1,317 @@
+# promtool test rules deploy/prometheus/rules.test.yml
+rule_files: [recording.yml, alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: the error rate alerts on its lower limit, once for all replicas
+    interval: 1m
+    input_series:
+      - { series: 'demur_error_rate{job="demur", model="m", bound="lower", instance="a"}', values: 0.05x30 }
+      - { series: 'demur_error_rate{job="demur", model="m", bound="lower", instance="b"}', values: 0.05x30 }
+      - { series: 'demur_error_rate_target{job="demur", model="m", instance="a"}', values: 0.02x30 }
+      - { series: 'demur_error_rate_target{job="demur", model="m", instance="b"}', values: 0.02x30 }
+      - { series: 'demur_error_rate{job="demur", model="quiet", bound="lower"}', values: 0.01x30 }
+      - { series: 'demur_error_rate{job="demur", model="quiet", bound="estimate"}', values: 0.2x30 }
+      - { series: 'demur_error_rate_target{job="demur", model="quiet"}', values: 0.02x30 }
+    alert_rule_test:
+      - { alertname: DemurErrorRateAboveTarget, eval_time: 4m, exp_alerts: [] }
+      - alertname: DemurErrorRateAboveTarget
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: critical, model: m }
+            exp_annotations:
+              summary: "Audits show that at least 5% of m's accepted labels are wrong"
+              runbook: docs/monitoring.md#demurerrorrateabovetarget
+
+  - name: each class's error rate is held against its own target
+    interval: 1m
+    input_series:
+      - { series: 'demur_class_error_rate_lower{job="demur", model="m", class="bad"}', values: 0.2x30 }
+      - { series: 'demur_class_error_rate_target{job="demur", model="m", class="bad"}', values: 0.1x30 }
+      - { series: 'demur_class_error_rate_lower{job="demur", model="m", class="good"}', values: 0.2x30 }
+      - { series: 'demur_class_error_rate_target{job="demur", model="m", class="good"}', values: 0.3x30 }
+    alert_rule_test:
+      - { alertname: DemurClassErrorRateAboveTarget, eval_time: 4m, exp_alerts: [] }
+      - alertname: DemurClassErrorRateAboveTarget
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: critical, model: m, class: bad }
+            exp_annotations:
+              summary: "m wrongly accepts at least 20% of the class bad"
+              runbook: docs/monitoring.md#demurclasserrorrateabovetarget
+
+  - name: each class's reject rate is held against its own target
+    interval: 1m
+    input_series:
+      - { series: 'demur_class_reject_rate_lower{job="demur", model="m", class="bad"}', values: 0.2x30 }
+      - { series: 'demur_class_reject_rate_target{job="demur", model="m", class="bad"}', values: 0.1x30 }
+      - { series: 'demur_class_reject_rate_lower{job="demur", model="m", class="good"}', values: 0.2x30 }
+      - { series: 'demur_class_reject_rate_target{job="demur", model="m", class="good"}', values: 0.3x30 }
+    alert_rule_test:
+      - { alertname: DemurClassRejectRateAboveTarget, eval_time: 14m, exp_alerts: [] }
+      - alertname: DemurClassRejectRateAboveTarget
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m, class: bad }
+            exp_annotations:
+              summary: "m rejects at least 20% of the class bad"
+              runbook: docs/monitoring.md#demurclassrejectrateabovetarget
+
+  - name: a model without a target for its reject rate is quiet
+    interval: 1m
+    input_series:
+      - { series: 'demur_reject_rate_lower{job="demur", model="m"}', values: 0.3x30 }
+      - { series: 'demur_reject_rate_target{job="demur", model="m"}', values: 0.1x30 }
+      - { series: 'demur_reject_rate_lower{job="demur", model="quiet"}', values: 0.9x30 }
+    alert_rule_test:
+      - { alertname: DemurRejectRateAboveTarget, eval_time: 14m, exp_alerts: [] }
+      - alertname: DemurRejectRateAboveTarget
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "m rejects at least 30% of its traffic"
+              runbook: docs/monitoring.md#demurrejectrateabovetarget
+
+  - name: drift names its signal
+    interval: 1m
+    input_series:
+      - { series: 'demur_drift{job="demur", model="m", signal="features"}', values: 0x4 1x30 }
+      - { series: 'demur_drift{job="demur", model="m", signal="classes"}', values: 0x30 }
+    alert_rule_test:
+      - { alertname: DemurDrift, eval_time: 14m, exp_alerts: [] }
+      - alertname: DemurDrift
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m, signal: features }
+            exp_annotations:
+              summary: "m's traffic differs from its data in: features"
+              runbook: docs/monitoring.md#demurdrift
+
+  - name: the oldest review passes its target
+    interval: 1m
+    input_series:
+      - { series: 'demur_review_oldest_seconds{job="demur", model="m"}', values: 0+60x30 }
+      - { series: 'demur_review_wait_target_seconds{job="demur", model="m"}', values: 600x30 }
+    alert_rule_test:
+      - { alertname: DemurQueueOld, eval_time: 15m, exp_alerts: [] }
+      - alertname: DemurQueueOld
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "A review of m has waited for 20m 0s"
+              runbook: docs/monitoring.md#demurqueueold
+
+  - name: a growing queue alerts once it is too long for the reviewers' pace
+    interval: 1m
+    input_series:
+      - { series: 'demur_reviews_last_hour{job="demur", model="m", event="arrived"}', values: 100x70 }
+      - { series: 'demur_reviews_last_hour{job="demur", model="m", event="resolved"}', values: 0x70 }
+      - { series: 'demur_reviews_last_hour{job="demur", model="m", event="withdrawn"}', values: 5x70 }
+      - { series: 'demur_reviews_pending{job="demur", model="m"}', values: 500x70 }
+      - { series: 'demur_review_wait_target_seconds{job="demur", model="m"}', values: 3600x70 }
+      - { series: 'demur_reviews_last_hour{job="demur", model="quiet", event="arrived"}', values: 100x70 }
+      - { series: 'demur_reviews_last_hour{job="demur", model="quiet", event="resolved"}', values: 60x70 }
+      - { series: 'demur_reviews_last_hour{job="demur", model="quiet", event="withdrawn"}', values: 5x70 }
+      - { series: 'demur_reviews_pending{job="demur", model="quiet"}', values: 35x70 }
+      - { series: 'demur_review_wait_target_seconds{job="demur", model="quiet"}', values: 3600x70 }
+      - { series: 'demur_reviews_last_hour{job="demur", model="shrinking", event="arrived"}', values: 10x70 }
+      - { series: 'demur_reviews_last_hour{job="demur", model="shrinking", event="resolved"}', values: 60x70 }
+      - { series: 'demur_reviews_last_hour{job="demur", model="shrinking", event="withdrawn"}', values: 5x70 }
+      - { series: 'demur_reviews_pending{job="demur", model="shrinking"}', values: 500x70 }
+      - { series: 'demur_review_wait_target_seconds{job="demur", model="shrinking"}', values: 3600x70 }
+    alert_rule_test:
+      - { alertname: DemurQueueGrowing, eval_time: 59m, exp_alerts: [] }
+      - alertname: DemurQueueGrowing
+        eval_time: 61m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "m's queue grew by 95 in the last hour"
+              runbook: docs/monitoring.md#demurqueuegrowing
+
+  - name: audits stall by waiting
+    interval: 1m
+    input_series:
+      - { series: 'demur_audit_oldest_seconds{job="demur", model="m"}', values: 0+60x40 }
+      - { series: 'demur_review_wait_target_seconds{job="demur", model="m"}', values: 600x40 }
+    alert_rule_test:
+      - { alertname: DemurAuditsStalled, eval_time: 25m, exp_alerts: [] }
+      - alertname: DemurAuditsStalled
+        eval_time: 27m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "m's audits are not being answered, so its error rate is going unmeasured"
+              runbook: docs/monitoring.md#demurauditsstalled
+
+  - name: audits stall by expiring
+    interval: 1m
+    input_series:
+      - { series: 'demur_window_audits{job="demur", model="m", state="answered"}', values: 2x30 }
+      - { series: 'demur_window_audits{job="demur", model="m", state="unanswered"}', values: 20x30 }
+      - { series: 'demur_window_audits{job="demur", model="quiet", state="answered"}', values: 90x30 }
+      - { series: 'demur_window_audits{job="demur", model="quiet", state="unanswered"}', values: 20x30 }
+    alert_rule_test:
+      - alertname: DemurAuditsStalled
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "m's audits are not being answered, so its error rate is going unmeasured"
+              runbook: docs/monitoring.md#demurauditsstalled
+
+  - name: one replica goes down, and then the other
+    interval: 1m
+    input_series:
+      - { series: 'up{job="demur", instance="a"}', values: 0x30 }
+      - { series: 'up{job="demur", instance="b"}', values: 1x9 0x20 }
+    alert_rule_test:
+      - { alertname: DemurDown, eval_time: 9m, exp_alerts: [] }
+      - alertname: DemurReplicaDown
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, instance: a }
+            exp_annotations:
+              summary: "The replica a cannot be scraped"
+              runbook: docs/monitoring.md#demurreplicadown
+      - { alertname: DemurReplicaDown, eval_time: 13m, exp_alerts: [] }
+      - alertname: DemurDown
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: critical }
+            exp_annotations:
+              summary: "No replica of Demur can be scraped"
+              runbook: docs/monitoring.md#demurdown
+
+  - name: no replica is left to scrape
+    interval: 1m
+    input_series:
+      - { series: 'up{job="demur", instance="a"}', values: 1 1 stale }
+    alert_rule_test:
+      - { alertname: DemurDown, eval_time: 1m, exp_alerts: [] }
+      - alertname: DemurDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: critical }
+            exp_annotations:
+              summary: "No replica of Demur can be scraped"
+              runbook: docs/monitoring.md#demurdown
+
+  - name: one replica loses the database
+    interval: 1m
+    input_series:
+      - { series: 'demur_database_up{job="demur", instance="a"}', values: 1x4 0x9 }
+      - { series: 'demur_database_up{job="demur", instance="b"}', values: 1x14 }
+    alert_rule_test:
+      - { alertname: DemurDatabaseDown, eval_time: 6m, exp_alerts: [] }
+      - alertname: DemurDatabaseDown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: critical }
+            exp_annotations:
+              summary: "Demur cannot read its database"
+              runbook: docs/monitoring.md#demurdatabasedown
+
+  - name: failed requests are counted among those to the API
+    interval: 1m
+    input_series:
+      - { series: 'demur_request_duration_seconds_count{job="demur", route="/v1/models/{name}/predict", status="200"}', values: 0+80x30 }
+      - { series: 'demur_request_duration_seconds_count{job="demur", route="/v1/models/{name}/predict", status="503"}', values: 0x9 20+20x20 }
+      - { series: 'demur_request_duration_seconds_count{job="demur", route="/readyz", status="503"}', values: 0+900x30 }
+    alert_rule_test:
+      - { alertname: DemurRequestsFailing, eval_time: 9m, exp_alerts: [] }
+      - alertname: DemurRequestsFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: critical }
+            exp_annotations:
+              summary: "20% of requests fail"
+              runbook: docs/monitoring.md#demurrequestsfailing
+
+  - name: a model fails to load on one replica
+    interval: 1m
+    input_series:
+      - { series: 'demur_model_load_failed{job="demur", model="m", instance="a"}', values: 0x4 1x9 }
+      - { series: 'demur_model_load_failed{job="demur", model="m", instance="b"}', values: 0x14 }
+    alert_rule_test:
+      - { alertname: DemurReloadFailed, eval_time: 6m, exp_alerts: [] }
+      - alertname: DemurReloadFailed
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "What is in the folder of m cannot be served"
+              runbook: docs/monitoring.md#demurreloadfailed
+
+  - name: most attempts of a webhook fail
+    interval: 1m
+    input_series:
+      - { series: 'demur_webhook_deliveries_pending{job="demur", model="m"}', values: 3x30 }
+      - { series: 'demur_webhook_attempts_total{job="demur", model="m", result="failed"}', values: 0+2x30 }
+      - { series: 'demur_webhook_attempts_total{job="demur", model="m", result="delivered"}', values: 0x30 }
+      - { series: 'demur_webhook_deliveries_pending{job="demur", model="quiet"}', values: 3x30 }
+      - { series: 'demur_webhook_attempts_total{job="demur", model="quiet", result="failed"}', values: 0+2x30 }
+      - { series: 'demur_webhook_attempts_total{job="demur", model="quiet", result="delivered"}', values: 0+50x30 }
+    alert_rule_test:
+      - { alertname: DemurWebhooksFailing, eval_time: 9m, exp_alerts: [] }
+      - alertname: DemurWebhooksFailing
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "A webhook of m is not taking its events; 3 are waiting"
+              runbook: docs/monitoring.md#demurwebhooksfailing
+
+  - name: a webhook's retries have backed off
+    interval: 1m
+    input_series:
+      - { series: 'demur_webhook_deliveries_pending{job="demur", model="m"}', values: 3x30 }
+      - { series: 'demur_webhook_attempts_total{job="demur", model="m", result="failed"}', values: 9x30 }
+      - { series: 'demur_webhook_attempts_total{job="demur", model="m", result="delivered"}', values: 0x30 }
+      - { series: 'demur_webhook_oldest_seconds{job="demur", model="m"}', values: 7200+60x30 }
+    alert_rule_test:
+      - alertname: DemurWebhooksFailing
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "A webhook of m is not taking its events; 3 are waiting"
+              runbook: docs/monitoring.md#demurwebhooksfailing
+
+  - name: counters are summed over replicas
+    interval: 1m
+    input_series:
+      - { series: 'demur_decisions_total{job="demur", model="m", outcome="accepted", reason="none", instance="a"}', values: 0+120x10 }
+      - { series: 'demur_decisions_total{job="demur", model="m", outcome="accepted", reason="none", instance="b"}', values: 0+60x10 }
+      - { series: 'demur_decisions_total{job="demur", model="m", outcome="rejected", reason="policy", instance="b"}', values: 0+60x10 }
+      - { series: 'demur_labels_total{job="demur", model="m", source="audit", instance="a"}', values: 0+30x10 }
+      - { series: 'demur_labels_total{job="demur", model="m", source="audit", instance="b"}', values: 0+30x10 }
+      - { series: 'demur_request_duration_seconds_count{job="demur", route="/v1/models/{name}/predict", status="200", instance="a"}', values: 0+60x10 }
+      - { series: 'demur_request_duration_seconds_count{job="demur", route="/v1/models/{name}/predict", status="200", instance="b"}', values: 0+60x10 }
+      - { series: 'demur_request_duration_seconds_bucket{job="demur", route="/v1/models/{name}/predict", status="200", le="0.5"}', values: 0+0x10 }
+      - { series: 'demur_request_duration_seconds_bucket{job="demur", route="/v1/models/{name}/predict", status="200", le="1"}', values: 0+6000x10 }
+      - { series: 'demur_request_duration_seconds_bucket{job="demur", route="/v1/models/{name}/predict", status="200", le="+Inf"}', values: 0+6000x10 }
+    promql_expr_test:
+      - expr: demur:decisions:rate5m
+        eval_time: 10m
+        exp_samples:
+          - { labels: 'demur:decisions:rate5m{job="demur", model="m", outcome="accepted", reason="none"}', value: 3 }
+          - { labels: 'demur:decisions:rate5m{job="demur", model="m", outcome="rejected", reason="policy"}', value: 1 }
+      - expr: demur:reject_rate:ratio5m
+        eval_time: 10m
+        exp_samples:
+          - { labels: 'demur:reject_rate:ratio5m{job="demur", model="m"}', value: 0.25 }
+      - expr: demur:labels:rate5m
+        eval_time: 10m
+        exp_samples:
+          - { labels: 'demur:labels:rate5m{job="demur", model="m", source="audit"}', value: 1 }
+      - expr: demur:requests:rate5m
+        eval_time: 10m
+        exp_samples:
+          - { labels: 'demur:requests:rate5m{job="demur", status="200"}', value: 2 }
+      - expr: demur:predict_seconds:p99_5m
+        eval_time: 10m
+        exp_samples:
+          - { labels: 'demur:predict_seconds:p99_5m{job="demur"}', value: 0.995 }

@@ -1,0 +1,89 @@
+"""What can be checked of deploy/ without a Docker engine, a cluster or Grafana."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import kubernetes_validate
+import pytest
+import yaml
+
+from tests.support.bundles import write_claims
+from tests.support.prometheus import DEPLOY, ROOT, program, rules_in
+from tests.support.server import Server
+
+
+def run(name, *arguments, **options):
+    done = subprocess.run([program(name), *arguments], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_every_rule_passes_a_promtool_test_and_every_alert_has_a_runbook():
+    tests = DEPLOY / "prometheus" / "rules.test.yml"
+    run("promtool", "test", "rules", tests)
+    cases = yaml.safe_load(tests.read_text())["tests"]
+    fired = {test["alertname"] for case in cases for test in case.get("alert_rule_test", []) if test["exp_alerts"]}
+    recorded = {test["expr"] for case in cases for test in case.get("promql_expr_test", [])}
+    assert fired == {rule["alert"] for rule in rules_in("alerts.yml")}
+    assert recorded == {rule["record"] for rule in rules_in("recording.yml")}
+    assert fired == set(re.findall(r"^### (Demur\w+)$", (ROOT / "docs" / "monitoring.md").read_text(), re.MULTILINE))
+
+
+@pytest.mark.parametrize("name", ["prometheus.yml", "kubernetes.yml"])
+def test_prometheus_takes_its_configuration(name):
+    run("promtool", "check", "config", "--syntax-only", DEPLOY / "prometheus" / name)
+
+
+def test_the_manifests_fit_the_kubernetes_schemas_and_select_their_own_pods():
+    documents = list(yaml.safe_load_all(run("kustomize", "build", DEPLOY / "kubernetes")))
+    built = {document["kind"]: document for document in documents}
+    assert built.keys() == {"Deployment", "Service", "HorizontalPodAutoscaler", "PodDisruptionBudget"}
+    for document in documents:
+        kubernetes_validate.validate(document, "1.33", strict=True)
+    pod = built["Deployment"]["spec"]["template"]
+    assert pod["metadata"]["labels"] == built["Service"]["spec"]["selector"]
+    assert pod["metadata"]["labels"] == built["PodDisruptionBudget"]["spec"]["selector"]["matchLabels"]
+    assert pod["spec"]["enableServiceLinks"] is False
+
+
+@pytest.fixture(scope="module")
+def compose():
+    return json.loads(run("docker-compose", "config", "--format", "json", cwd=ROOT))
+
+
+def test_compose_publishes_on_loopback_only_and_mounts_what_exists(compose):
+    services = compose["services"].values()
+    assert {port["host_ip"] for service in services for port in service.get("ports", [])} == {"127.0.0.1"}
+    mounts = [volume for service in services for volume in service["volumes"] if volume["type"] == "bind"]
+    assert mounts
+    assert all(mount["read_only"] and (ROOT / mount["source"]).exists() for mount in mounts)
+
+
+def test_secrets_are_made_once_and_open_the_service_as_compose_starts_it(compose, tmp_path):
+    script = shutil.copy(DEPLOY / "secrets.sh", tmp_path)
+    run("git", "init", tmp_path)
+
+    def make():
+        subprocess.run([script], check=True)
+        return {path.name: path.read_text() for path in (tmp_path / "secrets").glob("[a-z]*")}
+
+    secrets = make()
+    assert secrets.keys() == compose["secrets"].keys()
+    assert len({secret for secret in secrets.values() if len(secret) == 64}) == len(secrets)
+    assert make() == secrets
+    assert run("git", "status", "--porcelain", cwd=tmp_path) == "?? secrets.sh\n"
+
+    # The container's own script, up to where it would start the service.
+    *shell, text = compose["services"]["demur"]["command"]
+    text = text.replace("$$", "$").replace("/run/secrets", str(tmp_path / "secrets")).replace("demur serve", "env")
+    printed = run(*shell, text, env={"PGPASSFILE": str(tmp_path / "pgpass"), "PATH": "/usr/bin:/bin"})
+    assert (tmp_path / "pgpass").read_text() == f"*:*:*:demur:{secrets['postgres_password']}\n"
+    write_claims(tmp_path / "models" / "claims")
+    with Server(tmp_path, env=dict(re.findall(r"^(DEMUR_\w+)=(.*)$", printed, re.MULTILINE))) as server:
+        monitor = server.client(secrets["monitor_key"])
+        server.client(secrets["admin_key"]).predict("claims", [[9, "gold"]])
+        monitor.predict("claims", [[9, "gold"]], status=403)
+        assert monitor.metric("demur_window_decisions") == 1
+        server.api.read("/v1/models/claims/quality", 401)
