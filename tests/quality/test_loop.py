@@ -11,17 +11,16 @@ from tests.support.world import draw, review_all, send, write_world
 
 def test_labels_from_production_mend_a_model_that_is_too_unsure(tmp_path, demur):
     rng, folder = np.random.default_rng(0), tmp_path / "models" / "claims"
-    write_world(folder, "version = 1\naudit_rate = 0.5\n", slope=0.25)
+    write_world(folder, "version = 1\naudit_rate = 1\naudits_per_day = 9000\n", slope=0.25)  # so no draw varies
     with Server(tmp_path) as server:
         api, database = server.api, ["--database", server.database]
         send(api, "claims", *draw(rng, 500))
         given = review_all(api, "claims")
 
-        labels, drawn = tmp_path / "rest.csv", tmp_path / "random.csv"
-        demur("export-labels", "claims", "--out", labels, "--sample", "rest", "--context", *database)
-        demur("export-labels", "claims", "--out", drawn, "--sample", "random", *database)
-        assert len((labels.read_text() + drawn.read_text()).splitlines()) == len(given) + 2
-        demur("train", labels, "--label", "label", "--calibration", drawn, "--recipe", "fast", "--out", folder)
+        labels = tmp_path / "labels.csv"
+        demur("export-labels", "claims", "--out", labels, "--context", *database)
+        assert len(labels.read_text().splitlines()) == 1 + len(given) == 501
+        demur("train", labels, "--label", "label", "--weight", "weight", "--recipe", "fast", "--out", folder)
         # The context holds the truth, and must not have become a feature.
         assert [f.name for f in open_model(folder / "2").bundle.manifest.features] == ["amount", "age", "plan"]
 
