@@ -1,7 +1,8 @@
 """The Dockerfile's steps, replayed without a Docker engine: python -m benchmarks.image
 
-Each stage is a temporary folder that stands for its root, and this Python stands for the base image's. It installs from
-the package index. Then the image's command is started with the image's environment, and its health check is run.
+A temporary folder stands for the root, and a new environment of the system's Python for the base image. It installs
+from the package index. Then the image's command is started with its environment (and as its user, if root runs
+this), and its health check is run.
 """
 
 import json
@@ -10,7 +11,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -22,7 +22,8 @@ OWN_PATHS = re.compile(r"(?<![\w.])/(src|opt/demur|data|models)\b")
 
 def replay(root: Path) -> tuple[dict[str, str], dict[str, list[str]]]:
     """Returns the image's environment, and its CMD and HEALTHCHECK. The stages' paths do not overlap."""
-    python = Path(sys.base_prefix, "bin")
+    subprocess.run(["/usr/bin/python3", "-m", "venv", root / "base"], check=True)
+    python = root / "base" / "bin"
     environment, commands, folder = {"PATH": f"{python}:/usr/bin:/bin"}, {}, root
     index = {name: value for name, value in os.environ.items() if re.search("^PIP_|PROXY|CERT|^HOME$", name.upper())}
     lines = (ROOT / "deploy" / "Dockerfile").read_text().replace("\\\n", " ").splitlines()

@@ -1,5 +1,6 @@
 """/v1/models/{name}/quality and its gauges, on both stores."""
 
+from contextlib import closing
 from datetime import datetime
 
 import numpy as np
@@ -7,8 +8,10 @@ import pytest
 from scipy.stats import binomtest
 
 from demur.rejection.links import Link
+from demur.store import open_database
 from tests.support.bundles import number, write_bundle, write_scores
 from tests.support.server import wait_until
+from tests.support.store import ACCEPTED, StoredModel
 from tests.support.world import CLASSES, draw, flipped, review_all, send, write_world
 
 approx = pytest.approx
@@ -149,6 +152,17 @@ def test_versions_are_reported_together_and_apart(server, api, add_model):
     second = quality(api, model, version=2)
     assert (second["decisions"], second["drift"]["version"]) == (3, 2)
     api.read(f"/v1/models/{model}/quality", 404, version=3)
+
+
+def test_audits_are_paced_by_the_last_days_traffic(server, api):
+    with closing(open_database(server.database)) as database:
+        StoredModel(database, "busy").record([ACCEPTED] * 5000, age=20 * 3600)
+    write_world(draft := server.folder / "busy", "audit_rate = 1\naudits_per_day = 500")
+    (draft / "1").rename(draft / "2")
+    draft.rename(server.models / "busy")
+    wait_until(lambda: api.get("/v1/models/busy").is_success)
+    api.predict("busy", [SURE] * 100)
+    assert quality(api, "busy")["audits"]["open"] == 10
 
 
 def write_hinge(folder):
