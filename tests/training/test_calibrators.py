@@ -97,6 +97,11 @@ def test_auto_takes_the_simplest_calibrator_that_will_do(distort, chosen):
     assert best_calibrator(sample_of(np.c_[0 * margin, margin], labels), np.zeros(2)) in chosen
 
 
+def test_auto_does_not_sharpen_a_model_for_want_of_errors(imported):
+    logits, _ = simulated(600)
+    assert imported(logits, logits.argmax(axis=1), "--calibrator", "auto").manifest.calibrator.kind == "none"
+
+
 @pytest.mark.parametrize("name", FITTED)
 @pytest.mark.parametrize(
     ("link", "raw"),

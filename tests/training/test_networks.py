@@ -109,3 +109,11 @@ def test_orthogonalising_keeps_the_directions_and_evens_out_their_lengths(shape)
     diagonal = lengths.diagonal(dim1=1, dim2=2)
     assert torch.allclose(lengths, torch.diag_embed(diagonal), atol=1e-4)
     assert ((diagonal > 0.6) & (diagonal < 1.25)).all()
+
+
+def test_a_few_validation_rows_that_are_all_right_do_not_sharpen_the_scores():
+    x = np.repeat([[-1.0], [1.0]], 100, axis=0) + np.random.default_rng(4).normal(0, 0.1, (200, 1))
+    ensemble = fitted(x, np.repeat([0, 1], 100), RecipeName.FAST)
+    assert len(ensemble.validating) == 80
+    assert [pack.members for pack in ensemble.network.packs] == [1]
+    assert ensemble.blend.weights[0] <= 1

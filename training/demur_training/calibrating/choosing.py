@@ -15,6 +15,7 @@ from demur_training.choices import CalibratorName
 from demur_training.messages import say, warn
 
 FEWEST_ROWS_TO_CHOOSE = 50
+_FEWEST_ERRORS_TO_CHOOSE = 5  # without errors, the most confident calibrator always wins
 _FEW_ROWS = 100
 _FOLDS = 5
 _MOST_ROWS_TO_CHOOSE = 10_000
@@ -57,8 +58,12 @@ def correct(
 
     rows = len(sample.labels)
     if name is CalibratorName.AUTO:
-        name = best_calibrator(sample, shift) if rows >= FEWEST_ROWS_TO_CHOOSE else CalibratorName.NONE
-        how = f"chosen on {rows:,} rows" if rows >= FEWEST_ROWS_TO_CHOOSE else "there are too few rows to choose one"
+        if rows < FEWEST_ROWS_TO_CHOOSE:
+            name, how = CalibratorName.NONE, "there are too few rows to choose one"
+        elif (sample.scores.top != sample.labels).sum() < _FEWEST_ERRORS_TO_CHOOSE:
+            name, how = CalibratorName.NONE, f"the model makes too few errors on {rows:,} rows to choose one"
+        else:
+            name, how = best_calibrator(sample, shift), f"chosen on {rows:,} rows"
         say(f"Calibrator: {name} ({how}).")
     elif name is not CalibratorName.NONE:
         if rows < 2:

@@ -56,7 +56,8 @@ def fit_ensemble(
         outputs = loss.link.width(classes)
         task = Task(rows, validation, columns, recipe.members, outputs, loss, cost, betas, rescaled)
         blend = choose(task, _fit_all(task, recipe.designs, seed))
-    return Ensemble(Network(first, [part.pack for part in blend.parts], blend.weights), blend, validating)
+    packs = [part.pack.only(slice(recipe.exported)) for part in blend.parts]
+    return Ensemble(Network(first, packs, blend.weights), blend, validating)
 
 
 def _device() -> torch.device:
@@ -79,6 +80,7 @@ def _one_thread_an_operation() -> Iterator[None]:
 
 def _fit_all(task: Task, designs: tuple[Design, ...], seed: int) -> list[list[Fitted]]:
     stopping = threading.Event()
+    torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports much of torch, which threads must not do at once
 
     def advance(share: float) -> None:
         if stopping.is_set():

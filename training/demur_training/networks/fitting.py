@@ -21,6 +21,7 @@ _CHECKS = 20  # on the validation rows, over a whole fit
 _PATIENCE = 6  # checks in a row that found nothing better
 _AVERAGED = 8  # what is kept is an average of about the last eighth of the steps
 _SCALES = [2 ** (i / 3) for i in range(-7, 6)]
+_FEWEST_TO_SHARPEN = 300  # validation rows; fewer may all be right by luck
 _ROWS_AT_ONCE = 2048
 
 
@@ -111,9 +112,9 @@ def _check(task: Task, pack: Pack, betas: Sequence[float], best: dict[int, Fitte
     rows, parts = task.validation, []
     for x, folds in zip(torch.split(rows.x, _ROWS_AT_ONCE), torch.split(rows.folds, _ROWS_AT_ONCE), strict=True):
         parts.append(pack(x).unflatten(0, (len(betas), -1))[:, folds, torch.arange(len(x))])
+    scales = [s for s in _SCALES if s <= 1 or len(rows.x) >= _FEWEST_TO_SHARPEN] if task.rescaled else [1.0]
     improved = False
     for variant, (scores, beta) in enumerate(zip(torch.cat(parts, dim=1), betas, strict=True)):
-        scales = _SCALES if task.rescaled else [1.0]
         loss, scale = min((task.validation_loss(scores * scale, beta).item(), scale) for scale in scales)
         if loss < (best[variant].loss if variant in best else math.inf):
             members = slice(variant * task.members, (variant + 1) * task.members)

@@ -35,6 +35,7 @@ class Recipe:
     members: int  # networks of each design; each is validated on rows that it alone does not train on
     validation_share: float  # of one member
     rescaled: bool = True  # whether validation also sets the scale of the scores
+    exported: int | None = None  # of the members; the others only lend their validation rows. None: all
 
 
 def recipe_for(name: RecipeName, rows: int) -> Recipe:
@@ -46,7 +47,8 @@ def recipe_for(name: RecipeName, rows: int) -> Recipe:
     if name is RecipeName.BEST:
         return best
     fast = Design("plain", 96, 3, 40, best.designs[0].batch, "muon", 0.025, (0.1,), dropout=0.1, jitter=0.03)
-    return Recipe((_sized(fast, rows, 2_000_000),), members=1, validation_share=min(0.1, 10_000 / rows))
+    members = 4 if rows < _SMALL else 1  # a few dozen validation rows would stop one network at random
+    return Recipe((_sized(fast, rows, 2_000_000),), members, min(0.1, 10_000 / rows), exported=1)
 
 
 def _small(rows: int) -> Recipe:
