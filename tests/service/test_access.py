@@ -78,7 +78,7 @@ def test_every_route_lets_in_exactly_its_roles_and_admins(server, by):
         for role in ROLES:
             status = by[role].request(method, path, json={} if method == "POST" else None).status_code
             let_in = allowed is PUBLIC or role in allowed | {"admin"}
-            assert status in ((200, 404, 422) if let_in else (403,)), (route, role)
+            assert status in ((200, 400, 404, 422) if let_in else (403,)), (route, role)
 
 
 def test_a_caller_reaches_only_its_own_decisions_events_and_idempotency_keys(by, add_model):

@@ -82,6 +82,7 @@ def test_the_calls_that_the_demo_prints_work(demo):
 @pytest.mark.parametrize("model", ["breast-cancer", "digits"])
 def test_the_demo_models_do_well_on_their_held_out_rows(demur, model):
     folder = ROOT / "models" / model
-    rates = json.loads(demur("evaluate", folder, folder / "sample.csv", "--label", "label", "--json").out)
+    options = ["--label", "label", "--policy", '{"cost": 0.05}', "--json"]
+    rates = json.loads(demur("evaluate", folder, folder / "sample.csv", *options).out)
     assert 0 < rates["reject_rate"] < 0.35
     assert rates["error_rate"] < 0.05

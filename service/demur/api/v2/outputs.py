@@ -31,7 +31,7 @@ class Wanted(NamedTuple):
 
 def wanted_in(question: InferQuestion) -> list[Wanted]:
     binary = (question.parameters or {}).get("binary_data_output") is True
-    wanted = []
+    wanted: list[Wanted] = []
     for i, output in enumerate(question.outputs or ()):
         field, parameters = f"outputs[{i}]", output.parameters or {}
         if output.name not in DATATYPES or output.name in (each.name for each in wanted):
