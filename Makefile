@@ -15,8 +15,8 @@ up:  ## Demur, PostgreSQL, Prometheus and Grafana in Docker
 down:
 	docker compose down
 
-test: .venv/installed
-	$(DEV)/pytest --numprocesses 2 --dist loadfile
+test: .venv/installed  ## three processes for two cores, since many tests wait for servers
+	$(DEV)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/installed
 	$(DEV)/ruff check .

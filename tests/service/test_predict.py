@@ -217,4 +217,4 @@ def test_the_examples_in_the_openapi_document_work(api, add_model):
     assert "reviews" in api.call(
         "POST", "/v1/reviews/claim", spec["components"]["schemas"]["ClaimQuestion"]["examples"][0]
     )
-    assert "openapi.json" in api.get("/", follow_redirects=True).text
+    assert api.get("/", follow_redirects=True).url.path == "/review"

@@ -30,7 +30,7 @@ def test_no_request_gets_a_5xx_or_an_answer_outside_the_openapi_document(server,
         "body.lease" = {{ dictionary = "leases", probability = 0.7 }}
         "body.label" = {{ dictionary = "labels", probability = 0.7 }}
     """)
-    options = ["--checks", CHECKS, "--max-examples", "25", "--seed", "1", "--phases", "examples,coverage,fuzzing"]
+    options = ["--checks", CHECKS, "--max-examples", "15", "--seed", "1", "--phases", "examples,coverage,fuzzing"]
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", *options]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -159,7 +159,11 @@ def test_training_fits_its_calibrator_without_the_holdout_and_corrects_for_rebal
     options = ["--recipe", "fast", "--calibrator", "sigmoid", "--class-shares", "fraud=0.02"]
     demur("train", table, "--label", "y", "--out", tmp_path / "m", *options)
     manifest = json.loads((tmp_path / "m" / "1" / "manifest.json").read_text())
-    assert (manifest["calibrator"], manifest["class_shares"]) == ({"kind": "sigmoid", "rows": 240}, [0.98, 0.02])
+    validation_rows = 4 * 240  # four networks each leave out a tenth of the 2,400 training rows
+    assert (manifest["calibrator"], manifest["class_shares"]) == (
+        {"kind": "sigmoid", "rows": validation_rows},
+        [0.98, 0.02],
+    )
     bundle = open_model(tmp_path / "m").bundle
     assert len(bundle.calibration) == 600
     assert bundle.decide([[0]]).probabilities[0, 1] == pytest.approx(0.02, abs=0.01)  # where x says nothing
