@@ -45,7 +45,7 @@ def risk_against_cost(results: pl.DataFrame, path: Path) -> None:
     *panels, spare = figure.subplots(2, 3).flat
     for axes, ((name,), rows) in zip(panels, results.group_by("set", maintain_order=True), strict=True):
         _lines(axes, rows, "cost")
-        axes.set(title=name, xlabel="Cost of rejecting, c", ylabel="0-1-c risk", xticks=rows["cost"].unique())
+        axes.set(title=name, xlabel="Cost of rejecting, c", ylabel="0-1-c risk", xticks=[0.1, 0.2, 0.3, 0.4])
     spare.set_axis_off()
     spare.legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False)
     figure.savefig(path, dpi=100)
