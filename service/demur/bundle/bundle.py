@@ -6,7 +6,7 @@ import numpy as np
 
 from demur.bundle.decisions import Decisions, Scored, decide
 from demur.bundle.graph import Graph
-from demur.bundle.instances import InstanceParser, Instances, Texts
+from demur.bundle.instances import InstanceParser, Instances, Texts, joined
 from demur.bundle.manifest import Manifest
 from demur.bundle.novelty import Novelty
 from demur.bundle.rule_cache import RuleCache
@@ -53,10 +53,7 @@ class Bundle:
 
     def score_instances(self, parts: Sequence[Instances]) -> Scored:
         """What this bundle's parser made of one or more requests, in one call of the graph."""
-        if len(parts) == 1:
-            return self.score(parts[0].values, parts[0].texts)
-        texts = None if parts[0].texts is None else np.concatenate([p.texts for p in parts if p.texts is not None])
-        return self.score(np.concatenate([part.values for part in parts]), texts)
+        return self.score(*joined(parts))
 
     def score(self, values: Floats, texts: Texts | None = None) -> Scored:
         """Never fails because of a row: one that the graph cannot score is marked."""

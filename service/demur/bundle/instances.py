@@ -25,6 +25,14 @@ class Instances:
     texts: Texts | None = None  # only for an imported graph that takes strings
 
 
+def joined(parts: Sequence[Instances]) -> tuple[Floats, Texts | None]:
+    """The values and texts of several requests, for one call of the graph."""
+    if len(parts) == 1:
+        return parts[0].values, parts[0].texts
+    texts = [part.texts for part in parts if part.texts is not None]
+    return np.concatenate([part.values for part in parts]), np.concatenate(texts) if texts else None
+
+
 def text_features(manifest: Manifest) -> list[CategoryFeature]:
     """Those that have a column in `Instances.texts`, in order."""
     by_name = {feature.name: feature for feature in manifest.features if isinstance(feature, CategoryFeature)}

@@ -18,7 +18,7 @@ import numpy as np
 
 from demur.bundle.decisions import Scored, decide
 from demur.bundle.folder import Model
-from demur.bundle.instances import Instances, Texts
+from demur.bundle.instances import Instances, joined
 from demur.errors import DemurError
 from demur.rejection.arrays import Floats
 from demur.rejection.policy import Policy
@@ -162,7 +162,7 @@ class Lane:
         for i, job in enumerate(jobs):
             by_policy.setdefault(job.policy.text, []).append(i)
         order = [i for group in by_policy.values() for i in group]
-        values, texts = _joined([jobs[i].instances for i in order])
+        values, texts = joined([jobs[i].instances for i in order])
         scored = self.model.bundle.score(values, texts)
 
         done: dict[int, tuple[NewRequest, Floats | None]] = {}
@@ -188,10 +188,3 @@ class Lane:
         self._seconds_per_row = (time.thread_time() - started) / start
         in_order = [done[i] for i in range(len(jobs))]
         return _Decided([request for request, _ in in_order], [shares for _, shares in in_order], order, values, scored)
-
-
-def _joined(parts: Sequence[Instances]) -> tuple[Floats, Texts | None]:
-    if len(parts) == 1:
-        return parts[0].values, parts[0].texts
-    texts = [part.texts for part in parts if part.texts is not None]
-    return np.concatenate([part.values for part in parts]), np.concatenate(texts) if texts else None
