@@ -158,6 +158,8 @@ def evaluate(
 ) -> None:
     """Measure reject and error rates on a labelled table."""
     from demur_training.evaluation import offline, text
+    from demur_training.evaluation.policy_line import policy_line
+    from demur_training.messages import say
     from demur_training.tables.table import ReadOptions
 
     opened, chosen = _open(model, policy)
@@ -169,7 +171,10 @@ def evaluate(
         page = render(evaluation, data.name)
         with writing(report, "--report", data) as file:
             file.write(page)
-    print(json.dumps(text.as_json(evaluation), indent=2) if as_json else text.as_text(evaluation), file=utf8_stdout())
+    result = json.dumps(text.as_json(evaluation), indent=2) if as_json else text.as_text(evaluation)
+    print(result, file=utf8_stdout(), flush=True)
+    if chosen != opened.policy and not as_json:
+        say(f"\nTo serve this policy, put this line in the model's serving.toml:\n{policy_line(chosen)}")
 
 
 @app.command()

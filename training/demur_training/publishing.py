@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from demur.bundle.files import to_files
-from demur.bundle.folder import add_version, served_version
+from demur.bundle.folder import add_version, open_model, served_version
 from demur.bundle.manifest import Manifest, TrainedRule
-from demur.bundle.settings import read_settings
+from demur.bundle.settings import SETTINGS_FILE, read_settings
 from demur.errors import show_all
 from demur.rejection.advice import FEW_ROWS
 from demur.rejection.arrays import Floats, Ints, Mask
@@ -58,6 +58,9 @@ def publish(draft: Draft, folder: Path) -> Path:
         say(f"This version serves the cost {trained.cost:g}, and refuses every other policy.")
     served = served_version(folder, settings)
     if served == version:
+        if settings.policy is None and trained is None:
+            default = open_model(folder).policy.text
+            say(f"The policy is {default} until {folder / SETTINGS_FILE} sets one. Try others with: demur evaluate")
         say(f"Wrote version {version}. Serve it with: demur serve {folder.parent}")
     else:
         say(f"Wrote version {version}; version {served} is still served. Switch with: demur promote {folder} {version}")

@@ -15,6 +15,8 @@ from demur_training.messages import say
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
 
+_NAMES_AT_EACH_END = 6
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -97,5 +99,13 @@ class Table:
 def no_column(path: Path, absent: Sequence[str], purpose: str, present: Sequence[str]) -> InvalidInput:
     by_lower_case = {name.lower(): name for name in present}
     close = get_close_matches(absent[0].lower(), by_lower_case, n=1, cutoff=0.85)
-    hint = f"did you mean {show(by_lower_case[close[0]])}?" if close else f"the columns are {show_all(present)}"
+    hint = f"did you mean {show(by_lower_case[close[0]])}?" if close else f"the columns are {_both_ends(present)}"
     return InvalidInput(f"no column {show_all(absent)} ({purpose}); {hint}", str(path))
+
+
+def _both_ends(names: Sequence[str]) -> str:
+    """A long list loses its middle, since a label is mostly the first column or the last."""
+    if len(names) <= 2 * _NAMES_AT_EACH_END:
+        return show_all(names)
+    first, last = names[:_NAMES_AT_EACH_END], names[-_NAMES_AT_EACH_END:]
+    return f"{show_all(first)}, … ({len(names) - len(first) - len(last):,} more), {show_all(last)}"
