@@ -8,4 +8,4 @@ DatabaseUrl = Annotated[
     str,
     Option(envvar="DEMUR_DATABASE", metavar="URL", help="sqlite:///FILE, sqlite:////ABSOLUTE/FILE or postgresql://…"),
 ]
-Port = Annotated[int, Option(envvar="DEMUR_PORT", min=1, max=65535, metavar="N")]
+Port = Annotated[int, Option(envvar="DEMUR_PORT", min=1, max=65535, metavar="N", help="The port to listen on.")]

@@ -1,6 +1,7 @@
 """serve and demo."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -32,7 +33,16 @@ def serve(
     """Serve every model in a folder, and pick up changes to it."""
     from demur.api import server
 
-    server.serve(Options(str(models_dir), host, port, workers, database, allow_anonymous, access_log))
+    options = Options(str(models_dir), host, port, workers, database, allow_anonymous, access_log)
+    server.serve(options, starting=lambda: _say_where(options))
+
+
+def _say_where(options: Options) -> None:
+    """Only on a terminal: a log that is collected stays one JSON object a line."""
+    if sys.stderr.isatty():
+        host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(options.host, options.host)
+        url = f"http://[{host}]:{options.port}" if ":" in host else f"http://{host}:{options.port}"
+        print(f"Starting. The console is at {url}/review, and the API at {url}/docs", file=sys.stderr)
 
 
 @app.command()
