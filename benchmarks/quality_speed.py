@@ -19,9 +19,10 @@ from demur.bundle.folder import open_model
 from demur.serving.quality.profile import Profile
 from demur.store import backup, connect, counts, histograms, models, open_database, recording, reviews
 from demur.store.database import Transaction
-from demur.store.recording import NewRequest, QueueSettings, StoredRule
+from demur.store.recording import QueueSettings, StoredRule
 from tests.support.postgres import Postgres
 from tests.support.server import Server
+from tests.support.store import new_request
 
 DIGITS = Path(__file__).parents[1] / "models" / "digits"
 DAYS, REVIEWERS = 8, 20
@@ -38,7 +39,7 @@ def fill(url: str, decisions: int) -> None:
     instances = [[0]] * size  # no report reads them, and real ones would take 2 GB
 
     def add_minute(tx: Transaction, at: float) -> None:
-        (recorded,) = recording.record(tx, bundle, SETTINGS, [NewRequest("", rule, made, instances)], at)
+        (recorded,) = recording.record(tx, bundle, SETTINGS, [new_request("", rule, made, instances)], at)
         query = f"{reviews.SELECT} WHERE decision > ? ORDER BY decision"
         for review in [reviews.Review(*row) for row in tx.run(query, recorded.request)][1:]:  # one stays open
             sure = review.kind == "audit" and rng.random() < 0.95

@@ -13,11 +13,11 @@ from demur.rejection.policy import Policy
 from demur.serving.replaying import Replay
 from demur.store import erasure, labels, models, open_database, recording, retention
 from demur.store.ids import decision_id
-from demur.store.recording import NewRequest, QueueSettings, StoredRule
+from demur.store.recording import QueueSettings, StoredRule
 from demur_training.tables.reading import read_table
 from demur_training.tables.table import ReadOptions
 from tests.support.bundles import linear, number, write_bundle
-from tests.support.store import ACCEPTED, REJECTED, StoredModel
+from tests.support.store import ACCEPTED, REJECTED, StoredModel, new_request
 from tests.support.world import CLASSES, draw, write_world
 
 
@@ -41,7 +41,7 @@ def register(database, features, classes=CLASSES, version=1, name="m"):
 
 
 def record(database, bundle, instances, made=None, contexts=None, **settings):
-    request = NewRequest(
+    request = new_request(
         "", StoredRule.of(bundle.id, "{}", "{}"), made or [ACCEPTED] * len(instances), instances, contexts
     )
     (done,) = database.write(recording.record, bundle, QueueSettings(**settings), [request], time.time())

@@ -2,12 +2,20 @@
 
 import time
 
-from demur.store import claiming, decisions, leases, models, recording
+from pydantic_core import to_json
+
+from demur.store import claiming, decisions, leases, models, recording, results
 from demur.store.ids import decision_id
 from demur.store.recording import NewRequest, QueueSettings, StoredRule
 
 CLASSES = ("a", "b", "c")
 ACCEPTED, REJECTED = (0, 0, 0.9, False), (1, 0, 0.5, False)  # each suggests "a"
+
+
+def new_request(caller, rule, made, instances, contexts=None, **more):
+    """`made` has a reason, suggestion, confidence and novelty for each instance."""
+    contexts = contexts and list(map(to_json, contexts))
+    return NewRequest(caller, rule, results.pack(*zip(*made, strict=True)), instances, contexts, **more)
 
 
 class StoredModel:
@@ -18,7 +26,7 @@ class StoredModel:
 
     def request(self, made, **more):
         rule = StoredRule.of(self.bundle.id, '{"cost":0.2}', "{}")
-        return NewRequest("caller", rule, made, [[i] for i in range(len(made))], **more)
+        return new_request("caller", rule, made, [[i] for i in range(len(made))], **more)
 
     def record_batch(self, requests, age=0, **settings):
         return self.database.write(

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json, to_json
@@ -48,7 +48,7 @@ def parsed(body: bytes) -> Any:
 
 def validated(shape: type[Shape], given: object) -> Shape:
     try:
-        return shape.model_validate(given)
+        return cast(Shape, shape.__pydantic_validator__.validate_python(given))
     except ValidationError as error:
         problem = first_problem(error.errors())
         raise InvalidInput(problem.cause, problem.field or "body") from None
@@ -75,17 +75,17 @@ def idempotency_key(who: Principal, target: Target, headers: Mapping[bytes, byte
     return Key(who.name, name.decode(), hashlib.sha256(to_json(target) + body).hexdigest())
 
 
-def check_context(context: object, field: str) -> None:
-    if context is None:
-        return
-    if (size := len(to_json(context))) > _LARGEST_CONTEXT:
-        raise InvalidInput(f"is {size} bytes as JSON, and may be {_LARGEST_CONTEXT}", field)
+def context_json(context: object, field: str) -> bytes:
+    if len(text := to_json(context)) > _LARGEST_CONTEXT:
+        raise InvalidInput(f"is {len(text)} bytes as JSON, and may be {_LARGEST_CONTEXT}", field)
+    if text.count(b"[") + text.count(b"{") <= _DEEPEST and b"NaN" not in text and b"Infinity" not in text:
+        return text
     level = [context]
     for _ in range(_DEEPEST + 1):
         if any(isinstance(value, float) and not math.isfinite(value) for value in level):
             raise InvalidInput("holds NaN or Infinity, which JSON does not have", field)
         containers = [value for value in level if isinstance(value, list | dict)]
         if not containers:
-            return
+            return text
         level = [inner for value in containers for inner in (value.values() if isinstance(value, dict) else value)]
     raise InvalidInput(f"is nested more than {_DEEPEST} levels deep", field)

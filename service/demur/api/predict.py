@@ -68,18 +68,26 @@ async def handle(
     turn = await service.catalog.turn(target.model, len(body))
     try:
         question, policy = _parse(body)
+        contexts = None if question.context is None else _contexts(question.context, len(question.instances))
         prediction = Prediction(
-            caller=who.name,
-            model=target.model,
-            version=version,
-            instances=question.instances,
-            policy=policy,
-            contexts=question.context,
-            priority=question.priority,
-            probabilities=question.probabilities,
-            key=key,
+            who.name,
+            target.model,
+            version,
+            question.instances,
+            policy,
+            contexts,
+            question.priority,
+            question.probabilities,
+            key,
         )
-        return orjson.dumps(await service.predicting.predict(prediction, turn), option=orjson.OPT_SERIALIZE_NUMPY)
+        answer = await service.predicting.predict(prediction, turn)
+        document = {
+            "model": answer.bundle.model,
+            "version": answer.bundle.version,
+            "policy": orjson.Fragment(answer.policy),
+            "decisions": answer.decisions(),
+        }
+        return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
     finally:
         turn.end()
 
@@ -88,14 +96,13 @@ def _parse(body: bytes) -> tuple[PredictQuestion, Policy | None]:
     given, policy = checks.parsed(body), None
     if isinstance(given, dict) and isinstance(given.get("policy"), dict):  # any other is refused with the whole
         policy = checks.known_policy(to_json(given.pop("policy")))
-    question = checks.validated(PredictQuestion, given)
-    if question.context is not None:
-        if len(question.context) != len(question.instances):
-            cause = f"expected one per instance ({len(question.instances)}), got {len(question.context)}; null is none"
-            raise InvalidInput(cause, "context")
-        for i, context in enumerate(question.context):
-            checks.check_context(context, f"context[{i}]")
-    return question, policy
+    return checks.validated(PredictQuestion, given), policy
+
+
+def _contexts(given: list[Any], instances: int) -> list[bytes]:
+    if len(given) != instances:
+        raise InvalidInput(f"expected one per instance ({instances}), got {len(given)}; null is none", "context")
+    return [checks.context_json(context, f"context[{i}]") for i, context in enumerate(given)]
 
 
 router = APIRouter(tags=["predict"], dependencies=[allowing(Role.CALLER)], responses=responses(404))

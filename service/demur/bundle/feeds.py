@@ -11,12 +11,14 @@ from demur.bundle.instances import Texts
 from demur.bundle.manifest import CategoryFeature, Feature, GraphSpec
 from demur.bundle.values import UNSEEN
 from demur.rejection.arrays import Floats, Ints, Mask
+from demur.rejection.scores import LARGEST
 
 
 class Feeder:
     def __init__(self, spec: GraphSpec, features: Sequence[Feature]) -> None:
         self._encoder = Encoder(features) if spec.encoded else None
         self._coded = np.array([isinstance(feature, CategoryFeature) for feature in features])
+        self._any_coded = bool(self._coded.any())
         places = {feature.name: i for i, feature in enumerate(features)}
         text_places = {name: i for i, name in enumerate(spec.text_features)}
 
@@ -31,8 +33,10 @@ class Feeder:
         """The tensors by name, and the rows, if any, with a value that its input's type cannot hold."""
         if self._encoder:
             numbers = self._encoder.encode(values)
-        else:
+        elif self._any_coded:
             numbers = np.where(self._coded & (values == UNSEEN), np.nan, values)
+        else:
+            numbers = values
         feeds: dict[str, NDArray[Any]] = {}
         unfit: Mask | None = None
         for name, dtype, columns, shape in self._inputs:
@@ -41,12 +45,19 @@ class Feeder:
                     raise TypeError("this graph takes strings, so its rows need their texts")
                 tensor = texts.take(columns, axis=1)
             else:
-                exact = numbers.take(columns, axis=1)
-                with np.errstate(over="ignore", invalid="ignore"):
-                    tensor = exact.astype(dtype)
-                # A ReLU can turn an infinite input into a confident answer, and a cast turns NaN into an integer.
-                changed = np.isinf(tensor) if tensor.dtype.kind == "f" else tensor != exact
-                if changed.any():
-                    unfit = np.logical_or(changed.any(axis=1), False if unfit is None else unfit)
+                tensor, changed = _cast(numbers.take(columns, axis=1), dtype)
+                if changed is not None:
+                    unfit = changed if unfit is None else unfit | changed
             feeds[name] = tensor if shape is None else tensor.reshape(shape)
         return feeds, unfit
+
+
+def _cast(exact: Floats, dtype: str) -> tuple[NDArray[Any], Mask | None]:
+    """With the rows, if any, that the cast has changed by more than rounding."""
+    if dtype in ("float32", "float64") and np.vdot(exact, exact) < LARGEST:  # the usual case, in one pass
+        return exact.astype(dtype), None
+    with np.errstate(over="ignore", invalid="ignore"):
+        tensor = exact.astype(dtype)
+    # A ReLU can turn an infinite input into a confident answer, and a cast turns NaN into an integer.
+    changed = np.isinf(tensor) if tensor.dtype.kind == "f" else tensor != exact
+    return tensor, np.asarray(changed.any(axis=1)) if changed.any() else None

@@ -42,6 +42,8 @@ class Graph:
 
     def run(self, values: Floats, texts: Texts | None = None) -> Floats:
         """Raises `BundleError` if the graph fails, or gives anything but a row of scores per instance."""
+        if not self._fixed_rows and 0 < len(values) <= _ROWS_AT_ONCE:
+            return self._run_once(values, texts)
         scores, step = np.empty((len(values), self._width)), self._fixed_rows or _ROWS_AT_ONCE
         for start in range(0, len(values), step):
             count = min(step, len(values) - start)

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, starmap
 from math import hypot
-from typing import Any
+from struct import Struct
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +17,14 @@ from demur.rejection.arrays import Floats
 from demur.rejection.scores import LARGEST, fits
 
 Texts = NDArray[np.object_]  # a column of strings for each of `GraphSpec.text_features`
+_Rows = Sequence[Sequence[Any]]
+
+_NUMBERS = frozenset({float, int})
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Instances:
-    rows: Sequence[Sequence[Any]]  # as they were sent, in the manifest's order
+    rows: _Rows  # as they were sent, in the manifest's order
     values: Floats  # a column per feature: a number, a date's seconds, or a category's index or UNSEEN; NaN if missing
     texts: Texts | None = None  # only for an imported graph that takes strings
 
@@ -46,12 +50,16 @@ class InstanceParser:
         self._names = [feature.name for feature in manifest.features]
         self._name_set = set(self._names)
         self._all_numbers = all(feature.type == "number" for feature in manifest.features)
+        self._pack = Struct(f"{len(self._names)}d").pack  # three times as fast as numpy on lists
         self._score_link = manifest.link if manifest.graph is None else None
         self._coders: list[Coder] = [coder_of(feature) if manifest.graph else number for feature in manifest.features]
         self._text_coders = [(self._names.index(f.name), text_coder(f)) for f in text_features(manifest)]
 
     def parse(self, instances: Sequence[object]) -> Instances:
-        rows = [self._in_order(instance, i) for i, instance in enumerate(instances)]
+        if set(map(type, instances)) == {list} and set(map(len, cast(_Rows, instances))) == {len(self._names)}:
+            rows = cast(_Rows, instances)
+        else:
+            rows = [self._in_order(instance, i) for i, instance in enumerate(instances)]
         values = self._plain_numbers(rows) if self._all_numbers else None
         if values is None:
             values = np.array([self._coded(row, i) for i, row in enumerate(rows)]).reshape(len(rows), len(self._names))
@@ -80,16 +88,17 @@ class InstanceParser:
             raise InvalidInput(f"unknown feature; {hint}", field_path(["instances", i, str(unknown[0])]))
         raise InvalidInput("is required; send null if its value is missing", field_path(["instances", i, missing[0]]))
 
-    @staticmethod
-    def _plain_numbers(rows: Sequence[Sequence[Any]]) -> Floats | None:
+    def _plain_numbers(self, rows: _Rows) -> Floats | None:
         """The usual case at C speed, or None when some value needs a closer look."""
-        flat = list(chain.from_iterable(rows))
+        flat = rows[0] if len(rows) == 1 else list(chain.from_iterable(rows))
         try:
             # The norm bounds every value, and is not finite if one is not. On a few rows, numpy's checks cost more.
-            plain = flat and set(map(type, flat)) <= {float, int} and hypot(*flat) <= LARGEST
+            plain = flat and _NUMBERS.issuperset(map(type, flat)) and hypot(*flat) <= LARGEST
         except OverflowError:
             return None
-        return np.array(rows, dtype=np.float64) if plain else None
+        if not plain:
+            return None
+        return np.ndarray((len(rows), len(self._names)), np.float64, bytearray().join(starmap(self._pack, rows)))
 
     def _coded(self, row: Sequence[Any], i: int) -> list[float]:
         coded: list[float] = []

@@ -81,6 +81,8 @@ def text_coder(feature: CategoryFeature) -> Callable[[object], str]:
 
 
 def _number_or_missing(value: object) -> float:
+    if (type(value) is float or type(value) is int) and -LARGEST <= value <= LARGEST:
+        return float(value)
     return nan if value is None else number(value)
 
 
@@ -119,6 +121,8 @@ def _category_coder(feature: CategoryFeature) -> Coder:
             spellings[text.removesuffix(".0") if "." in text else f"{text}.0"] = index
 
     def code(value: object) -> float:
+        if type(value) is str and value in codes:
+            return codes[value]
         if value is None:
             return nan
         if isinstance(value, bool):
@@ -128,8 +132,6 @@ def _category_coder(feature: CategoryFeature) -> Coder:
             value = str(value)
         if not isinstance(value, str):
             raise InvalidInput(f"expected text, got {show(value)}")
-        if (known := codes.get(value)) is not None:
-            return known
         text = tidy(value)
         return codes.get(text, spellings.get(text.lower(), UNSEEN))
 

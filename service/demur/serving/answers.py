@@ -1,50 +1,55 @@
-"""The answer to a request to predict. Probabilities in it are numpy rows, which orjson writes without a copy."""
+"""The answer to a request to predict."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from math import isnan
 from typing import Any
 
 import numpy as np
-import orjson
 
-from demur.bundle.decisions import describe
+from demur.bundle.decisions import NO_CLASS, REASON_NAMES
 from demur.rejection.arrays import Floats
+from demur.store import results
 from demur.store.idempotency import Replay
-from demur.store.ids import Veil, decision_id
+from demur.store.ids import Veil
 from demur.store.models import StoredBundle
 
-Answer = dict[str, Any]
 
+@dataclass(slots=True)
+class Answer:
+    bundle: StoredBundle
+    policy: str  # JSON
+    request: str  # the id as users see it
+    queued: bool
+    results: bytes
+    probabilities: Floats | None  # if asked for; contiguous. NaN where the model has none, or they were erased
 
-def worded(
-    bundle: StoredBundle,
-    policy: str,
-    request: str,
-    queued: bool,
-    results: Sequence[tuple[int, int, float, bool]],
-    probabilities: Floats | None,
-) -> Answer:
-    """`request` is the id as users see it, and `probabilities` must be contiguous."""
-    decisions = [
-        {
-            "id": decision_id(request, i),
-            **describe(reason, suggestion, confidence, bundle.classes),
-            "queued": queued and reason > 0,
-        }
-        for i, (reason, suggestion, confidence, _) in enumerate(results)
-    ]
-    if probabilities is not None:
-        for i, decision in enumerate(decisions):
-            decision["probabilities"] = None if decision["confidence"] is None else probabilities[i]
-    return {"model": bundle.model, "version": bundle.version, "policy": orjson.loads(policy), "decisions": decisions}
+    def decisions(self) -> list[dict[str, Any]]:
+        """Each as `describe` words it, which a call per decision would make the dearest step of a large request.
+
+        A confidence may be NaN and probabilities are numpy rows: orjson writes the one as null, and the other as is.
+        """
+        classes, request, queued = self.bundle.classes, self.request, self.queued
+        decisions = [
+            {
+                "id": f"{request}-{i}",
+                "outcome": "rejected" if reason else "accepted",
+                "label": None if reason else classes[suggestion],
+                "suggestion": None if suggestion == NO_CLASS else classes[suggestion],
+                "confidence": confidence,
+                "reason": REASON_NAMES[reason],
+                "queued": queued and reason > 0,
+            }
+            for i, (reason, suggestion, confidence, _, _, _) in enumerate(results.fields(self.results))
+        ]
+        if (shares := self.probabilities) is not None:
+            for i, decision in enumerate(decisions):
+                row = shares[i]
+                decision["probabilities"] = None if isnan(row[0]) else row
+        return decisions
 
 
 def replayed(replay: Replay, veil: Veil) -> Answer:
-    kept, results = replay.probabilities, replay.results
-    probabilities = None if kept is None else np.frombuffer(kept, "<f8").reshape(len(results), -1)
-    queued = any(result.queued for result in results)
-    request = veil.request(replay.request)
-    answer = worded(replay.bundle, replay.policy, request, queued, [result[:4] for result in results], probabilities)
-    if probabilities is not None:
-        for erased in np.flatnonzero(np.isnan(probabilities[:, 0])):
-            answer["decisions"][erased]["probabilities"] = None
-    return answer
+    kept, packed = replay.probabilities, replay.results
+    probabilities = None if kept is None else np.frombuffer(kept, "<f8").reshape(results.count(packed), -1)
+    queued = results.count_flag(packed, results.QUEUED) > 0
+    return Answer(replay.bundle, replay.policy, veil.request(replay.request), queued, packed, probabilities)

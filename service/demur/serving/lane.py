@@ -5,34 +5,30 @@ There is no timer: a batch is whatever arrived while the last one ran, so a lone
 
 import asyncio
 import contextvars
-import json
 import math
 import time
-from collections import Counter, deque
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from operator import itemgetter
-from typing import Any, NamedTuple
+from collections import defaultdict, deque
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain
 
 import numpy as np
 
 from demur.bundle.decisions import Scored, decide
 from demur.bundle.folder import Model
 from demur.bundle.instances import Instances, joined
-from demur.errors import DemurError
 from demur.rejection.arrays import Floats
-from demur.rejection.policy import Policy
 from demur.rejection.rules import Rule
-from demur.serving.answers import Answer, replayed, worded
+from demur.serving.answers import Answer, replayed
 from demur.serving.metrics import Metrics
 from demur.serving.quality.watching import Watch
+from demur.serving.terms import TermsCache
 from demur.serving.threads import Store
 from demur.serving.turnstile import Turnstile, overloaded
-from demur.store import audits, recording
-from demur.store.idempotency import Key, Replay
+from demur.store import audits, recording, results
+from demur.store.idempotency import Replay
 from demur.store.ids import Veil
 from demur.store.models import StoredBundle
-from demur.store.recording import NewRequest, QueueSettings, Recorded, StoredRule
+from demur.store.recording import NewRequest, QueueSettings, Recorded
 
 _BATCH_ROWS = 4096  # a batch stops growing here, so that one commit stays short
 _BATCH_SECONDS = 1.0  # or here, for a slow graph
@@ -40,25 +36,15 @@ _LONGEST_WAIT = 2.0  # once the oldest request has waited this long, newer ones 
 _ON_THE_LOOP_SECONDS = 0.01  # a graph that needs longer for a batch runs in a thread
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Job:
-    caller: str
+    request: NewRequest  # its results are still to come
     instances: Instances
-    contexts: Sequence[Any] | None
-    priority: int
-    policy: Policy
     rule: Rule
-    key: Key | None
     wants_probabilities: bool
-    arrived: float = field(default_factory=time.monotonic)
-
-
-class _Decided(NamedTuple):
-    requests: list[NewRequest]  # these two: one for each job
-    probabilities: list[Floats | None]
-    order: list[int]  # the jobs, as their rows follow each other in the next two
-    values: Floats
-    scored: Scored
+    arrived: float
+    answer: "asyncio.Future[Answer]"
+    probabilities: Floats | None = None
 
 
 class Lane:
@@ -77,76 +63,79 @@ class Lane:
             max_pending=settings.max_pending,
             abstain_when_full=settings.when_full == "abstain",
         )
+        self.terms = TermsCache(model, stored.id)
         self.turnstile = Turnstile(model.name)
-        self._waiting: deque[tuple[Job, asyncio.Future[Answer]]] = deque()
+        self._waiting: deque[Job] = deque()
+        self._loop = asyncio.get_running_loop()
         self._running: asyncio.Task[None] | None = None
         self._seconds_per_row = math.inf
 
-    def submit(self, job: Job) -> "asyncio.Future[Answer]":
-        """Done once the job's decisions are committed."""
-        if self._waiting and job.arrived - self._waiting[0][0].arrived > _LONGEST_WAIT:
+    def submit(
+        self, request: NewRequest, instances: Instances, rule: Rule, wants_probabilities: bool
+    ) -> "asyncio.Future[Answer]":
+        """Done once the request's decisions are made and committed."""
+        now, waiting = time.monotonic(), self._waiting
+        if waiting and now - waiting[0].arrived > _LONGEST_WAIT:
             raise overloaded(self.model.name)
-        loop = asyncio.get_running_loop()
-        answer: asyncio.Future[Answer] = loop.create_future()
-        self._waiting.append((job, answer))
-        if self._running is None or self._running.done():
-            self._running = loop.create_task(self._run(), context=contextvars.Context())
-        return answer
+        job = Job(request, instances, rule, wants_probabilities, now, self._loop.create_future())
+        waiting.append(job)
+        if self._running is None:
+            self._running = self._loop.create_task(self._run(), context=contextvars.Context())
+        return job.answer
 
     async def _run(self) -> None:
-        while self._waiting:
-            batch = [self._waiting.popleft()]
-            rows = len(batch[0][0].instances.rows)
-            while self._waiting and self._has_room(rows):
-                batch.append(self._waiting.popleft())
-                rows += len(batch[-1][0].instances.rows)
-            outcomes: Sequence[Answer | Exception]
-            try:
-                outcomes = await self._process([job for job, _ in batch], rows)
-            except Exception as error:  # each request reports it
-                outcomes = [error] * len(batch)
-            for (_, answer), outcome in zip(batch, outcomes, strict=True):
-                if answer.cancelled():
-                    continue
-                if isinstance(outcome, Exception):
-                    answer.set_exception(outcome)
-                else:
-                    answer.set_result(outcome)
+        try:
+            while self._waiting:
+                jobs, rows = self._take_batch()
+                try:
+                    await self._process(jobs, rows)
+                except Exception as error:  # each request reports it
+                    for job in jobs:
+                        if not job.answer.done():
+                            job.answer.set_exception(error)
+        finally:
+            self._running = None
 
-    def _has_room(self, rows: int) -> bool:
-        return rows < _BATCH_ROWS and rows * self._seconds_per_row < _BATCH_SECONDS
+    def _take_batch(self) -> tuple[list[Job], int]:
+        jobs, rows, most = [], 0, min(_BATCH_ROWS, _BATCH_SECONDS / (self._seconds_per_row or 1e-9))
+        while self._waiting and rows <= most:
+            jobs.append(job := self._waiting.popleft())
+            rows += len(job.instances.rows)
+        return jobs, rows
 
-    async def _process(self, jobs: list[Job], rows: int) -> list[Answer | DemurError]:
+    async def _process(self, jobs: list[Job], rows: int) -> None:
         if time.monotonic() - jobs[-1].arrived > 2 * _LONGEST_WAIT:
             raise overloaded(self.model.name)
         slow = rows * self._seconds_per_row > _ON_THE_LOOP_SECONDS
-        requests, probabilities, order, values, scored = (
-            await asyncio.to_thread(self._decide, jobs) if slow else self._decide(jobs)
-        )
+        in_order, values, scored = await asyncio.to_thread(self._decide, jobs) if slow else self._decide(jobs)
+        requests = [job.request for job in jobs]
         stored = await self._store.write(recording.record, self.stored, self._paced_settings(), requests, time.time())
 
-        # A pass over the batch for each step: short loops stay in the processor's caches, and run several times faster.
-        new = [(i, outcome) for i, outcome in enumerate(stored) if isinstance(outcome, Recorded)]
-        public_ids = [self._veil.request(recorded.request) for _, recorded in new]
-        answers: dict[int, Answer | DemurError] = {
-            i: worded(
-                self.stored, jobs[i].policy.text, public_id, recorded.queued, requests[i].decisions, probabilities[i]
-            )
-            for (i, recorded), public_id in zip(new, public_ids, strict=True)
-        }
-        for i, outcome in enumerate(stored):
-            if not isinstance(outcome, Recorded):
-                answers[i] = replayed(outcome, self._veil) if isinstance(outcome, Replay) else outcome
+        new = []
+        for job, request, outcome in zip(jobs, requests, stored, strict=True):
+            if isinstance(outcome, Recorded):
+                new.append(job)
+            if job.answer.cancelled():
+                continue
+            if isinstance(outcome, Recorded):
+                public = self._veil.request(outcome.request)
+                answer = Answer(
+                    self.stored, request.rule.policy, public, outcome.queued, request.results, job.probabilities
+                )
+                job.answer.set_result(answer)
+            elif isinstance(outcome, Replay):
+                job.answer.set_result(replayed(outcome, self._veil))
+            else:
+                job.answer.set_exception(outcome)
 
-        decisions = [decision for i, _ in new for decision in requests[i].decisions]
-        by_reason, novel = Counter(map(itemgetter(0), decisions)), sum(map(itemgetter(3), decisions))
-        self._metrics.count_decisions(self.model.name, self.model.version, by_reason, novel)
+        packed = b"".join([job.request.results for job in new])
+        novel = results.count_flag(packed, results.NOVEL)
+        self._metrics.count_decisions(self.model.name, self.model.version, results.reasons(packed), novel)
         if len(new) == len(jobs):
             self.watch.see(values, scored)
         else:
-            sizes = [len(requests[i].decisions) for i in order]
-            self.watch.see(values, scored, np.repeat([isinstance(stored[i], Recorded) for i in order], sizes))
-        return [answers[i] for i in range(len(jobs))]
+            kept, sizes = set(new), [len(job.instances.rows) for job in in_order]
+            self.watch.see(values, scored, np.repeat([job in kept for job in in_order], sizes))
 
     def _paced_settings(self) -> QueueSettings:
         settings = self.model.settings
@@ -155,36 +144,31 @@ class Lane:
             self._queue_settings = replace(self._queue_settings, audit_rate=rate)
         return self._queue_settings
 
-    def _decide(self, jobs: list[Job]) -> _Decided:
-        """One call of the graph for all, and one application of each policy's rule."""
-        started = time.thread_time()
-        by_policy: dict[str, list[int]] = {}
-        for i, job in enumerate(jobs):
-            by_policy.setdefault(job.policy.text, []).append(i)
-        order = [i for group in by_policy.values() for i in group]
-        values, texts = joined([jobs[i].instances for i in order])
-        scored = self.model.bundle.score(values, texts)
+    def _decide(self, jobs: list[Job]) -> tuple[list[Job], Floats, Scored]:
+        """Fill in the jobs' results, with one call of the graph for all and one application of each policy's rule.
 
-        done: dict[int, tuple[NewRequest, Floats | None]] = {}
-        start = 0
-        for policy, group in by_policy.items():
-            rule, end = jobs[group[0]].rule, start + sum(len(jobs[i].instances.rows) for i in group)
-            stored_rule = StoredRule.of(self.stored.id, policy, json.dumps(rule.describe()))
-            made = decide(scored[start:end], rule, self.model.settings)
-            columns = (made.reason, made.suggestion, made.confidence, made.novel)
-            decisions = list(zip(*(column.tolist() for column in columns), strict=True))
-            at, probabilities = 0, np.ascontiguousarray(made.probabilities)
-            for i in group:
-                job = jobs[i]
-                own = slice(at, at := at + len(job.instances.rows))
-                shares = probabilities[own] if job.wants_probabilities else None
-                kept = shares.astype("<f8").tobytes() if job.key and shares is not None else None
-                rows = job.instances.rows
-                request = NewRequest(
-                    job.caller, stored_rule, decisions[own], rows, job.contexts, job.priority, job.key, kept
-                )
-                done[i] = request, shares
-            start = end
-        self._seconds_per_row = (time.thread_time() - started) / start
-        in_order = [done[i] for i in range(len(jobs))]
-        return _Decided([request for request, _ in in_order], [shares for _, shares in in_order], order, values, scored)
+        Returns the jobs as their rows follow each other in the values and the scores.
+        """
+        started = time.thread_time()
+        by_policy: dict[str, list[Job]] = defaultdict(list)
+        for job in jobs:
+            by_policy[job.request.rule.policy].append(job)
+        in_order = list(chain.from_iterable(by_policy.values()))
+        values, texts = joined([job.instances for job in in_order])
+        scored, start = self.model.bundle.score(values, texts), 0
+
+        for group in by_policy.values():
+            ends = list(accumulate([len(job.instances.rows) for job in group]))
+            own = scored if len(by_policy) == 1 else scored[start : (start := start + ends[-1])]
+            made = decide(own, group[0].rule, self.model.settings)
+            packed = results.pack(made.reason, made.suggestion, made.confidence, made.novel)
+            probabilities, at = np.ascontiguousarray(made.probabilities), 0
+            for job, end in zip(group, ends, strict=True):
+                job.request.results = packed[at * results.SIZE : end * results.SIZE]
+                if job.wants_probabilities:
+                    job.probabilities = probabilities[at:end]
+                    if job.request.key:
+                        job.request.probabilities = job.probabilities.astype("<f8").tobytes()
+                at = end
+        self._seconds_per_row = (time.thread_time() - started) / len(values)
+        return in_order, values, scored

@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, mul
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from demur.bundle.decisions import REASON_NAMES, Reason
+from demur.bundle.decisions import REASON_NAMES
 from demur.store.labels import NewLabel
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -51,10 +51,15 @@ class Metrics:
             "demur_request_duration_seconds", "Time to answer.", ("route", "status"), registry=own, buckets=_LATENCIES
         )
         self._duration_of: dict[tuple[str, int], Histogram] = {}
+        self._counters_of: dict[tuple[str, int], tuple[list[Counter], Counter]] = {}
 
     def start_counting(self, model: str, version: int) -> None:
         """A series that first appears above 0 hides its first increase from `rate()`."""
-        self.count_decisions(model, version, dict.fromkeys(Reason, 0), 0)
+        by_reason = [
+            self._decisions.labels(model, version, "rejected" if name else "accepted", name or "none")
+            for name in REASON_NAMES
+        ]
+        self._counters_of[model, version] = by_reason, self._novel.labels(model, version)
         self.reload_failures.labels(model)
         for outcome, source in _LABELLED:
             for correct in ("true", "false"):
@@ -62,11 +67,13 @@ class Metrics:
         for result in ("delivered", "failed"):
             self.webhook_attempts.labels(model, result)
 
-    def count_decisions(self, model: str, version: int, by_reason: Mapping[int, int], novel: int) -> None:
-        for reason, number in by_reason.items():
-            outcome = "rejected" if reason else "accepted"
-            self._decisions.labels(model, version, outcome, REASON_NAMES[reason] or "none").inc(number)
-        self._novel.labels(model, version).inc(novel)
+    def count_decisions(self, model: str, version: int, reasons: bytes, novel: int) -> None:
+        """`reasons` has a byte for each."""
+        by_reason, novel_counter = self._counters_of[model, version]
+        for reason in set(reasons):
+            by_reason[reason].inc(reasons.count(reason))
+        if novel:
+            novel_counter.inc(novel)
 
     def count_labels(self, labels: Iterable[NewLabel | None]) -> None:
         for (bundle, accepted, source, correct), number in Tally(filter(None, labels)).items():

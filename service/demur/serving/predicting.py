@@ -3,19 +3,20 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 from demur.bundle.manifest import Manifest
 from demur.errors import DemurError, Unavailable
 from demur.rejection.policy import Policy
 from demur.serving.answers import Answer, replayed
 from demur.serving.catalog import Catalog
-from demur.serving.lane import Job
 from demur.serving.threads import Store, Threads
 from demur.serving.turnstile import Turn
 from demur.store import idempotency
 from demur.store.idempotency import Key
 from demur.store.ids import Veil
+from demur.store.recording import NewRequest
 
 T = TypeVar("T")
 
@@ -31,9 +32,9 @@ class Prediction:
     model: str
     version: int | None
     # Or, where only the features say how to read what was sent, a function that gives the instances and contexts.
-    instances: Sequence[object] | Callable[[Manifest], tuple[Sequence[object], Sequence[Any] | None]]
+    instances: Sequence[object] | Callable[[Manifest], tuple[Sequence[object], Sequence[bytes] | None]]
     policy: Policy | None = None
-    contexts: Sequence[Any] | None = None
+    contexts: Sequence[bytes] | None = None  # JSON
     priority: int = 0
     probabilities: bool = False
     key: Key | None = None
@@ -50,34 +51,22 @@ class Predicting:
         """The answer, after it was committed."""
         try:
             lane = await self._catalog.lane(request.model, request.version)
-            model = lane.model
-            if request.policy:
-                model.settings.check_request_policy(request.policy, model.bundle.manifest.classes)
-            policy = request.policy or model.policy
+            model, policy = lane.model, request.policy
+            terms = lane.terms.ready(policy)
             given, contexts = request.instances, request.contexts
             if callable(given):
                 given, contexts = given(model.bundle.manifest)
             instances = model.bundle.parser.parse(given)
-            rule = model.bundle.ready_rule(policy)
-            if rule is None:
+            if terms is None:
                 turn.end()  # other callers must not wait for this one's policy
-                rule = await self.solve(lambda: model.bundle.rule(policy))
+                terms = lane.terms.of(policy, await self.solve(partial(model.bundle.rule, policy or model.policy)))
         except DemurError:
             # A retry gets its first answer, even if the model has since changed so that it would now be refused.
             if request.key and (replay := await self._store.read(idempotency.replay, request.key, time.time())):
                 return replayed(replay, self._veil)
             raise
-        job = Job(
-            request.caller,
-            instances,
-            contexts,
-            request.priority,
-            policy,
-            rule,
-            request.key,
-            request.probabilities,
-        )
-        return await lane.submit(job)
+        new = NewRequest(request.caller, terms.stored, b"", instances.rows, contexts, request.priority, request.key)
+        return await lane.submit(new, instances, terms.rule, request.probabilities)
 
     async def solve(self, work: Callable[[], T]) -> T:
         """Run a search of the calibration rows off the event loop."""

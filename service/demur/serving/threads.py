@@ -1,10 +1,12 @@
 """Blocking work, kept off the event loop, with a limit on how long anyone waits for it."""
 
 import asyncio
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
-from typing import Concatenate, ParamSpec, TypeVar
+from queue import SimpleQueue
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from demur.errors import Unavailable
 from demur.store.database import Database, Transaction
@@ -13,33 +15,64 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _DATABASE_SECONDS = 5.0
+_Call = tuple[Callable[[], Any], "asyncio.Future[Any]"]
 
 
 class Threads:
-    """Work waits here, not in the executor's queue, so work that was given up on holds no memory and never runs."""
+    """Work that was given up on holds no memory and never runs. An executor's does both, and costs a lone request a
+    tenth of its time.
+    """
 
     def __init__(self, name: str, count: int, seconds: float, too_slow: str) -> None:
-        self._executor = ThreadPoolExecutor(count, name)
-        self._free = asyncio.Semaphore(count)
-        self._seconds, self._too_slow = seconds, too_slow
+        self._seconds, self._too_slow, self._count = seconds, too_slow, count
+        self._waiting: dict[object, _Call] = {}
+        self._tickets: SimpleQueue[object] = SimpleQueue()
+        for _ in range(count):  # daemons, so that a frozen database cannot keep the process from ending
+            threading.Thread(target=self._serve, name=name, daemon=True).start()
 
     async def run(self, work: Callable[[], T]) -> T:
+        loop, ticket = asyncio.get_running_loop(), object()
+        outcome: asyncio.Future[T] = loop.create_future()
+        timer = loop.call_later(self._seconds, self._give_up, outcome)
+        self._waiting[ticket] = work, outcome
+        self._tickets.put(ticket)
         try:
-            async with asyncio.timeout(self._seconds):
-                await self._free.acquire()
-                running = asyncio.get_running_loop().run_in_executor(self._executor, work)
-                running.add_done_callback(self._finished)
-                return await asyncio.shield(running)
-        except TimeoutError:
-            raise Unavailable(self._too_slow) from None
-
-    def _finished(self, running: "asyncio.Future[T]") -> None:
-        self._free.release()
-        if not running.cancelled():
-            running.exception()  # marks it as seen, in case its caller has given up
+            return await outcome
+        finally:
+            timer.cancel()
+            self._waiting.pop(ticket, None)
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False)
+        for _ in range(self._count):
+            self._tickets.put(None)
+
+    def _give_up(self, outcome: "asyncio.Future[Any]") -> None:
+        _settle(outcome, None, Unavailable(self._too_slow))
+
+    def _serve(self) -> None:
+        while ticket := self._tickets.get():
+            _do(self._waiting.pop(ticket, None))
+
+
+def _do(call: _Call | None) -> None:
+    if call is None:
+        return
+    (work, outcome), result, failure = call, None, None
+    try:
+        result = work()
+    except Exception as error:
+        failure = error
+    with suppress(RuntimeError):  # the loop has closed
+        outcome.get_loop().call_soon_threadsafe(_settle, outcome, result, failure)
+
+
+def _settle(outcome: "asyncio.Future[Any]", result: object, failure: Exception | None) -> None:
+    if outcome.done():
+        return
+    if failure:
+        outcome.set_exception(failure)
+    else:
+        outcome.set_result(result)
 
 
 class Store:

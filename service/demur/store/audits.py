@@ -7,9 +7,9 @@ _LAST_CRUMB = 0.01  # of one audit: what counts as left of a spent budget, so th
 
 
 def audit_chance(rate: float, per_day: int, used: int, accepted: int) -> float:
-    """The chance for each decision of one request.
+    """The chance for each decision of one batch of requests.
 
-    It is `rate` until half the day's audits are used, and then falls with the square of what is left. One request,
+    It is `rate` until half the day's audits are used, and then falls with the square of what is left. One batch,
     however large, takes at most half of what is left.
     """
     left = max(per_day - used, _LAST_CRUMB)

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from itertools import compress
-from operator import not_
 
+from demur.store import results
 from demur.store.database import Row, Transaction
 from demur.store.ledgers import LADDER, Ledger, floor_to
 from demur.store.models import StoredBundle
@@ -64,30 +63,33 @@ def prices_of(policy: str) -> Prices | None:
     return Prices(given["cost"], errors, max([1.0, *(cost for row in errors.values() for cost in row.values())]))
 
 
-@dataclass(slots=True)
-class Alike:
-    """Decisions of one batch that share a policy and a chance of being audited."""
-
-    decisions: list[tuple[int, int, float, bool]]
-    reviews: int = 0
-    audits: int = 0
-
-
-def add_traffic(tx: Transaction, bundle: int, time: float, groups: Mapping[tuple[str, float], Alike]) -> None:
-    """On the path of every request: one statement, and as a rule one row, a batch."""
-    entries = []
-    for (policy, chance), alike in groups.items():
-        reasons, _, confidences, novel = zip(*alike.decisions, strict=True)
-        by_reason = [reasons.count(reason) for reason in range(1 + len(REASONS))]
-        accepted, prices = by_reason[0], prices_of(policy)
-        expected = accepted - sum(compress(confidences, map(not_, reasons)))
-        amounts = (
-            *(*by_reason, sum(novel), alike.reviews, alike.audits, accepted / chance if chance else 0),
-            *((0, 0) if math.isnan(expected) else (accepted, expected)),
-            *((len(reasons), accepted, prices.review * (len(reasons) - accepted)) if prices else (0, 0, 0)),
-        )
-        entries.append(((int(-math.log2(chance)) if chance else NO_CHANCE,), amounts))
-    TRAFFIC.add(tx, bundle, time, entries)
+def add_traffic(
+    tx: Transaction,
+    bundle: int,
+    time: float,
+    chance: float,
+    by_policy: Sequence[tuple[str, bytes]],
+    reviews: int,
+    audits: int,
+) -> None:
+    """A batch's packed results, which share a chance of being audited. On the path of every request: one row."""
+    packed = b"".join([own for _, own in by_policy])
+    reasons = results.reasons(packed)
+    by_reason = [reasons.count(reason) for reason in range(1 + len(REASONS))]
+    accepted, novel = by_reason[0], results.count_flag(packed, results.NOVEL)
+    expected = accepted - results.accepted_confidence(packed)
+    priced = priced_accepted = review_costs = 0.0
+    for policy, own in by_policy:
+        if prices := prices_of(policy):
+            decided, passed = results.count(own), results.reasons(own).count(0)
+            priced, priced_accepted = priced + decided, priced_accepted + passed
+            review_costs += prices.review * (decided - passed)
+    amounts = (
+        *(*by_reason, novel, reviews, audits, accepted / chance if chance else 0),
+        *((0, 0) if math.isnan(expected) else (accepted, expected)),
+        *(priced, priced_accepted, review_costs),
+    )
+    TRAFFIC.add(tx, bundle, time, [((int(-math.log2(chance)) if chance else NO_CHANCE,), amounts)])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from demur.errors import InvalidInput
 from demur.store.database import Row, Transaction
-from demur.store.ids import new_id
+from demur.store.ids import new_ids
 from demur.store.models import StoredBundle, get_bundles
 
 EventType = Literal["review.resolved", "review.expired", "review.cancelled", "decision.corrected"]
@@ -44,7 +44,8 @@ def add(
         """INSERT INTO event_counter VALUES (1, 1)
            ON CONFLICT (id) DO UPDATE SET position = event_counter.position + 1 RETURNING position"""
     )
-    row = (position, f"evt_{new_id(now)}", now, kind, bundle.model, bundle.id, caller, decision, label, previous_label)
+    name = f"evt_{new_ids(now, 1)[0]}"
+    row = (position, name, now, kind, bundle.model, bundle.id, caller, decision, label, previous_label)
     tx.insert("events", [row])
     tx.run(
         "INSERT INTO deliveries SELECT ?, url, model, 0, ? FROM webhooks WHERE model = ?", position, now, bundle.model

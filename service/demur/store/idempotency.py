@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from demur.errors import InvalidInput
-from demur.store import results
 from demur.store.database import Transaction
 from demur.store.models import StoredBundle, get_bundle
 
@@ -22,7 +21,7 @@ class Replay:
     request: str
     bundle: StoredBundle
     policy: str  # JSON
-    results: list[results.Result]
+    results: bytes
     probabilities: bytes | None
 
 
@@ -55,7 +54,7 @@ def replay(tx: Transaction, key: Key, time: float) -> Replay | None:
     body_hash, request, bundle, policy, packed, probabilities = row
     if body_hash != key.body_hash:
         raise InvalidInput("was used for another request in the last 24 hours; use a new key", "Idempotency-Key")
-    return Replay(request, get_bundle(tx, bundle), policy, results.unpack(packed), probabilities)
+    return Replay(request, get_bundle(tx, bundle), policy, packed, probabilities)
 
 
 def remove_old(tx: Transaction, limit: int) -> int:

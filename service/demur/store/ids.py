@@ -3,15 +3,16 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass, field
 
 from demur.store.database import Transaction
 
 _DECISION = re.compile(r"[0-9a-f]{32}-(0|[1-9][0-9]{0,5})")
 
 
-def new_id(time: float) -> str:
-    return first_id_at(time) + os.urandom(9).hex()
+def new_ids(time: float, count: int) -> list[str]:
+    """In ascending order."""
+    first, random = int(first_id_at(time), 16), os.urandom(9 * count).hex(" ", 9).split()
+    return [f"{first + i:014x}{part}" for i, part in enumerate(random)]
 
 
 def first_id_at(time: float) -> str:
@@ -41,7 +42,6 @@ def hashed_id(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8]) >> 1
 
 
-@dataclass(frozen=True)
 class Veil:
     """Hides the time in the ids that leave the service.
 
@@ -49,11 +49,13 @@ class Veil:
     keyed hash of the id's random part, which keeps the stored order and makes hiding and revealing the same step.
     """
 
-    secret: bytes = field(repr=False)
+    def __init__(self, secret: bytes) -> None:
+        self._keyed = hashlib.blake2b(digest_size=7, key=secret)
 
     def request(self, request: str) -> str:
-        pad = hashlib.blake2b(request[14:].encode(), digest_size=7, key=self.secret).digest()
-        return f"{int(request[:14], 16) ^ int.from_bytes(pad):014x}{request[14:]}"
+        pad, random = self._keyed.copy(), request[14:]
+        pad.update(random.encode())
+        return (int(request[:14], 16) ^ int.from_bytes(pad.digest())).to_bytes(7).hex() + random
 
     def __call__(self, decision: str) -> str:
         """A stored id as users see it, or the other way round. What is not an id stays as it is."""

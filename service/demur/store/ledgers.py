@@ -65,7 +65,7 @@ class Ledger:
     def add(self, tx: Transaction, bundle: int, time: float, entries: Iterable[tuple[Row, Sequence[float]]]) -> None:
         """Each entry is its keys, and what to add to each sum."""
         bucket = floor_to(time, LADDER.finest)
-        self.add_all(tx, (((bundle, bucket, *keys), amounts) for keys, amounts in entries))
+        self.add_all(tx, [((bundle, bucket, *keys), amounts) for keys, amounts in entries])
 
     def add_all(
         self, tx: Transaction, entries: Iterable[tuple[Row, Sequence[float]]], span: int = LADDER.finest

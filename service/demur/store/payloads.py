@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import orjson
 from pydantic_core import from_json, to_json
 
 from demur.store.database import Row, Transaction
@@ -14,12 +15,26 @@ _PART_OF = (
 )
 
 
-def rows(request: str, instances: Sequence[Sequence[Any]], contexts: Sequence[Any] | None) -> list[Row]:
+def rows(request: str, instances: Sequence[Sequence[Any]], contexts: Sequence[bytes] | None) -> list[Row]:
+    """Each context is JSON already."""
     size = _PART_WITH_CONTEXTS if contexts else _PART
+    if len(instances) <= size:
+        return [(request, 0, _as_json(instances), _joined(contexts) if contexts else None)]
     return [
-        (request, i, to_json(instances[i : i + size]), to_json(contexts[i : i + size]) if contexts else None)
+        (request, i, _as_json(instances[i : i + size]), _joined(contexts[i : i + size]) if contexts else None)
         for i in range(0, len(instances), size)
     ]
+
+
+def _as_json(instances: Sequence[Sequence[Any]]) -> bytes:
+    try:
+        return orjson.dumps(instances)
+    except TypeError:  # twice as fast, but it writes no integer beyond 64 bits
+        return to_json(instances)
+
+
+def _joined(contexts: Sequence[bytes]) -> bytes:
+    return b"[%b]" % b",".join(contexts)
 
 
 def read(tx: Transaction, request: str, index: int) -> tuple[Any, Any]:

@@ -71,7 +71,7 @@ def count_drawn(database: Database, bundle: StoredBundle, since: float) -> int:
     while True:
         with database.transaction(write=False) as tx:
             rows = tx.run(query, bundle.id, after, _SMALL_PAGE)
-        drawn += sum(results.count_drawn(packed) for _, packed in rows)
+        drawn += sum(results.count_flag(packed, results.DRAWN) for _, packed in rows)
         if len(rows) < _SMALL_PAGE:
             return drawn
         after = rows[-1][0]

@@ -1,9 +1,12 @@
 """Storing a batch of decided requests, with their reviews and audits, in one transaction."""
 
-from collections import Counter
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import accumulate, compress
 from math import isnan
+from operator import not_
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
@@ -12,7 +15,7 @@ from demur.errors import DemurError, Unavailable
 from demur.store import audits, counts, idempotency, payloads, results, tallies
 from demur.store.database import Row, Transaction
 from demur.store.idempotency import Key, Replay
-from demur.store.ids import decision_id, hashed_id, new_id
+from demur.store.ids import decision_id, hashed_id, new_ids
 from demur.store.ledgers import DAY
 from demur.store.models import StoredBundle
 
@@ -47,15 +50,16 @@ class StoredRule(NamedTuple):
 class NewRequest:
     caller: str
     rule: StoredRule
-    decisions: Sequence[tuple[int, int, float, bool]]  # the first four fields of a `Result`
+    results: bytes  # from `results.pack`
     instances: Sequence[Sequence[Any]]
-    contexts: Sequence[Any] | None = None
+    contexts: Sequence[bytes] | None = None  # JSON
     priority: int = 0
     key: Key | None = None
     probabilities: bytes | None = None  # kept with the key, for a replay
 
 
-class Recorded(NamedTuple):
+@dataclass(slots=True)
+class Recorded:
     request: str
     queued: bool  # its rejected decisions wait for a reviewer
 
@@ -64,20 +68,32 @@ def record(
     tx: Transaction, bundle: StoredBundle, settings: QueueSettings, requests: Sequence[NewRequest], time: float
 ) -> list[Recorded | Replay | DemurError]:
     """An outcome per request. One that is refused or repeated does not fail the others."""
-    batch = _Batch(bundle, settings, time, tallies.totals(tx, time).get(bundle.model, Counter()))
-    ids = [new_id(time + i * 1e-6) for i in range(len(requests))]  # in the order of arrival
-    keyed = sorted((r.key.caller, r.key.name, i, r.key) for i, r in enumerate(requests) if r.key)
+    totals, ids = tallies.totals_of(tx, bundle.model, time), new_ids(time, len(requests))
+    keyed = sorted([(r.key.caller, r.key.name, i, r.key) for i, r in enumerate(requests) if r.key])
     repeated = {
         i: key for *_, i, key in keyed if not idempotency.take(tx, key, ids[i], time, requests[i].probabilities)
     }
 
     outcomes: dict[int, Recorded | Replay | DemurError] = {}
+    batch, room = _Batch(bundle, settings, time), settings.max_pending - totals.get("review", 0)
     for i, request in enumerate(requests):
-        if i not in repeated:
-            outcomes[i] = batch.add(ids[i], request)
-            if request.key and isinstance(outcomes[i], DemurError):
+        if i in repeated:
+            continue
+        # A request that finds room is queued whole, so that a large one can always get in some time.
+        reasons, queued = results.reasons(request.results), room > 0
+        rejected = len(reasons) - reasons.count(0)
+        if rejected and not queued and not settings.abstain_when_full:
+            outcomes[i] = Unavailable(f"the review queue of {bundle.model} is full ({settings.max_pending} pending)")
+            if request.key:
                 idempotency.give_back(tx, request.caller, request.key.name, ids[i])
-    batch.write(tx)
+        else:
+            room -= rejected
+            outcomes[i] = Recorded(ids[i], queued)
+            batch.ids.append(ids[i])
+            batch.requests.append(request)
+            batch.queued += queued
+    if batch.requests:
+        batch.write(tx, totals.get(tallies.AUDITS_TODAY, 0))
     for i, key in repeated.items():  # last, since the first answer may be in this very batch
         try:
             outcomes[i] = idempotency.replay(tx, key, time) or Unavailable(
@@ -88,64 +104,55 @@ def record(
     return [outcomes[i] for i in range(len(requests))]
 
 
-@dataclass
 class _Batch:
-    bundle: StoredBundle
-    settings: QueueSettings
-    time: float
-    totals: Counter[str]  # before this batch
-    added: Counter[str] = field(default_factory=Counter)
-    alike: dict[tuple[str, float], counts.Alike] = field(default_factory=dict)  # by policy and audit chance
-    rules: set[Row] = field(default_factory=set)
-    requests: list[Row] = field(default_factory=list)
-    payloads: list[Row] = field(default_factory=list)
-    reviews: list[Row] = field(default_factory=list)
+    """The requests that are stored. Their decisions are numbered through, and audits are drawn from all at once."""
 
-    def add(self, request_id: str, request: NewRequest) -> Recorded | DemurError:
-        settings, decisions = self.settings, request.decisions
-        rejected = [i for i, decision in enumerate(decisions) if decision[0]]
-        accepted = [i for i, decision in enumerate(decisions) if not decision[0]]
-        # A request that finds room is queued whole, so that a large one can always get in some time.
-        queued = self.totals["review"] + self.added["review"] < settings.max_pending
-        if rejected and not queued and not settings.abstain_when_full:
-            return Unavailable(f"the review queue of {self.bundle.model} is full ({settings.max_pending} pending)")
+    def __init__(self, bundle: StoredBundle, settings: QueueSettings, time: float) -> None:
+        self._bundle, self._settings, self._time = bundle, settings, time
+        self.ids: list[str] = []
+        self.requests: list[NewRequest] = []
+        self.queued = 0  # so many of the first requests found room in the queue
 
-        used = self.totals[tallies.AUDITS_TODAY] + self.added[tallies.AUDITS_TODAY]
-        chance = audits.audit_chance(settings.audit_rate, settings.audits_per_day, used, len(accepted))
+    def write(self, tx: Transaction, audits_today: int) -> None:
+        settings, bundle, time, day = self._settings, self._bundle, self._time, int(self._time // DAY)
+        starts = [0, *accumulate([len(request.instances) for request in self.requests])]
+        flagged = bytearray().join([request.results for request in self.requests])
+        reasons, everyone = results.reasons(bytes(flagged)), range(starts[-1])
+        rejected, accepted = list(compress(everyone, reasons)), list(compress(everyone, map(not_, reasons)))
+        queued = rejected[: bisect_right(rejected, starts[self.queued] - 1)]
+        chance = audits.audit_chance(settings.audit_rate, settings.audits_per_day, audits_today, len(accepted))
         audited = audits.draw(accepted, chance)
-        drawn = {*audited, *audits.draw(rejected, chance)}
-        alike = self.alike.get(kind := (request.rule.policy, chance))
-        if alike is None:
-            alike = self.alike[kind] = counts.Alike([])
-        alike.decisions += decisions
-        if rejected and queued:
-            alike.reviews += len(rejected)
-            self._queue(request_id, request, rejected, "review", request.priority)
-        if audited:
-            alike.audits += len(audited)
-            self._queue(request_id, request, audited, "audit", 0)  # a priority could follow confidence, and bias them
-            self.added[tallies.AUDITS_TODAY] += len(audited)
+        results.set_flag(flagged, results.QUEUED, queued)
+        results.set_flag(flagged, results.DRAWN, audited + audits.draw(rejected, chance))
 
-        packed = results.pack((*d, queued and d[0] > 0, i in drawn) for i, d in enumerate(decisions))
-        key = request.key.name if request.key else None
-        self.rules.add(rule := request.rule.row(int(self.time // DAY)))
-        self.requests.append((request_id, self.time, request.caller, self.bundle.id, rule[0], chance, key, packed))
-        self.payloads += payloads.rows(request_id, request.instances, request.contexts)
-        return Recorded(request_id, queued)
+        packed, rows, parts = bytes(flagged), [], []
+        by_rule: dict[StoredRule, list[bytes]] = defaultdict(list)
+        for name, request, start in zip(self.ids, self.requests, starts, strict=False):
+            own = packed[(at := start * results.SIZE) : at + len(request.results)]
+            by_rule[request.rule].append(own)
+            key = request.key and request.key.name
+            rows.append((name, time, request.caller, bundle.id, request.rule.id ^ day, chance, key, own))
+            parts += payloads.rows(name, request.instances, request.contexts)
+        tx.insert("rules", sorted([rule.row(day) for rule in by_rule]), "ON CONFLICT DO NOTHING")
+        tx.insert("requests", rows)
+        tx.insert("payloads", parts)
+        if queued or audited:
+            reviews = self._reviews(starts, queued, "review") + self._reviews(starts, audited, "audit")
+            tx.insert(_REVIEW_COLUMNS, reviews)
+            added = {"review": len(queued), "audit": len(audited), tallies.AUDITS_TODAY: len(audited)}
+            tallies.add_totals(tx, bundle.model, added, time)
+        by_policy = [(rule.policy, b"".join(own)) for rule, own in by_rule.items()]
+        counts.add_traffic(tx, bundle.id, time, chance, by_policy, len(queued), len(audited))
 
-    def _queue(self, request_id: str, request: NewRequest, indices: list[int], kind: str, priority: int) -> None:
-        shared = (self.bundle.model, self.bundle.id, request.caller, kind, "pending", priority)
-        for i in indices:
-            _, suggestion, confidence, _ = request.decisions[i]
-            judging = (self.settings.verdicts_needed, suggestion, None if isnan(confidence) else confidence)
-            copies = (to_json(request.instances[i]), to_json(request.contexts[i]) if request.contexts else None)
-            self.reviews.append((decision_id(request_id, i), *shared, *judging, self.time, *copies))
-        self.added[kind] += len(indices)
-
-    def write(self, tx: Transaction) -> None:
-        tx.insert("rules", sorted(self.rules), "ON CONFLICT DO NOTHING")
-        tx.insert("requests", self.requests)
-        tx.insert("payloads", self.payloads)
-        tx.insert(_REVIEW_COLUMNS, self.reviews)
-        tallies.add_totals(tx, self.bundle.model, self.added, self.time)
-        counts.add_traffic(tx, self.bundle.id, self.time, self.alike)
+    def _reviews(self, starts: list[int], numbers: list[int], kind: str) -> list[Row]:
+        model, bundle, needed, rows = self._bundle.model, self._bundle.id, self._settings.verdicts_needed, []
+        for number in numbers:
+            at = bisect_right(starts, number) - 1
+            request, i = self.requests[at], number - starts[at]
+            _, suggestion, confidence, *_ = results.result_at(request.results, i)
+            priority = request.priority if kind == "review" else 0  # it could follow confidence, and bias the audits
+            decision, instance = decision_id(self.ids[at], i), to_json(request.instances[i])
+            judging = (priority, needed, suggestion, None if isnan(confidence) else confidence, self._time)
+            context = request.contexts[i] if request.contexts else None
+            rows.append((decision, model, bundle, request.caller, kind, "pending", *judging, instance, context))
+        return rows

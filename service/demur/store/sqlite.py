@@ -16,7 +16,8 @@ from demur.store.database import Database, Row, Transaction
 
 _BUSY_SECONDS = 3.0
 _BUSY_PAUSE = 0.001
-_ROWS_PER_INSERT = 64
+_ROWS_PER_INSERT = 32
+_STATEMENTS = 256  # kept prepared. Each number of rows makes another, and preparing costs more than running
 _FAULTS = (
     apsw.BusyError,
     apsw.CantOpenError,
@@ -43,11 +44,16 @@ class Sqlite(Database):
     @contextmanager
     def transaction(self, write: bool) -> Iterator[Transaction]:
         try:
-            with self._connection(write) as connection:
+            connection = self._take(write)
+            try:
                 # A reader that turns into a writer fails at once, whatever the busy handler; so writers say so first.
                 connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield _Transaction(connection)
                 connection.execute("COMMIT")
+            finally:
+                if connection.in_transaction:
+                    connection.execute("ROLLBACK")
+                self._idle[write].append(connection)
         except _FAULTS as error:
             raise Unavailable(f"the database cannot be used: {error}") from error
 
@@ -62,21 +68,14 @@ class Sqlite(Database):
         with closing(apsw.Connection(str(self._path))) as connection:
             connection.pragma("journal_mode", "DELETE")
 
-    @contextmanager
-    def _connection(self, write: bool) -> Iterator[apsw.Connection]:
+    def _take(self, write: bool) -> apsw.Connection:
         try:
-            connection = self._idle[write].pop()
+            return self._idle[write].pop()
         except IndexError:
-            connection = self._connect(write)
-        try:
-            yield connection
-        finally:
-            if connection.in_transaction:
-                connection.execute("ROLLBACK")
-            self._idle[write].append(connection)
+            return self._connect(write)
 
     def _connect(self, write: bool) -> apsw.Connection:
-        connection = apsw.Connection(str(self._path))
+        connection = apsw.Connection(str(self._path), statementcachesize=_STATEMENTS)
         connection.set_busy_handler(_pause)
         if write:  # a reader changes nothing, not even the journal mode of a file that turns out not to be ours
             _use_wal(connection)
@@ -109,6 +108,13 @@ def _without_row_locks(sql: str) -> str:
     return re.sub(r"\sFOR UPDATE( SKIP LOCKED)?", "", sql)
 
 
+@lru_cache(maxsize=_STATEMENTS)
+def _insert_statement(into: str, rows: int, width: int, conflict: str) -> str:
+    """OR FAIL spares a journal for undoing half a statement: an error rolls back the whole transaction anyway."""
+    marks = ",".join([f"({','.join('?' * width)})"] * rows)
+    return f"INSERT OR FAIL INTO {into} VALUES {marks} {conflict}"
+
+
 class _Transaction(Transaction):
     def __init__(self, connection: apsw.Connection) -> None:
         super().__init__()
@@ -124,8 +130,8 @@ class _Transaction(Transaction):
         # Many rows a statement: each statement gives up the GIL, and waits for the event loop to give it back.
         for start in range(0, len(rows), _ROWS_PER_INSERT):
             part = rows[start : start + _ROWS_PER_INSERT]
-            marks = ",".join([f"({','.join('?' * len(part[0]))})"] * len(part))
-            self._connection.execute(f"INSERT INTO {into} VALUES {marks} {conflict}", tuple(chain.from_iterable(part)))
+            statement = _insert_statement(into, len(part), len(part[0]), conflict)
+            self._connection.execute(statement, tuple(chain.from_iterable(part)))
 
     def stream(self, sql: str) -> Iterator[Row]:
         return iter(self._connection.execute(sql))

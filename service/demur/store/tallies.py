@@ -36,3 +36,8 @@ def totals(tx: Transaction, time: float) -> dict[str, Counter[str]]:
     ):
         found.setdefault(model, Counter())[name] = int(value)
     return found
+
+
+def totals_of(tx: Transaction, model: str, time: float) -> dict[str, int]:
+    query = "SELECT name, sum(value) FROM totals WHERE model = ? AND (day = 0 OR day >= ?) GROUP BY name"
+    return {name: int(value) for name, value in tx.run(query, model, int(time // _DAY_SECONDS))}

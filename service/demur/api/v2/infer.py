@@ -1,8 +1,9 @@
 """POST /v2/models/{name}/infer. The gate calls `handle`; the router below only documents it."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, NoReturn
+from collections.abc import Mapping
+from functools import partial
+from typing import Annotated, NoReturn
 
 from fastapi import APIRouter, Path
 
@@ -11,7 +12,6 @@ from demur.api.checks import Target
 from demur.api.dependencies import allowing
 from demur.api.v2 import inputs, outputs, tensors
 from demur.api.v2.shapes import InferAnswer, InferQuestion
-from demur.bundle.manifest import Manifest
 from demur.errors import InvalidInput
 from demur.serving.access import Principal
 from demur.serving.options import Role
@@ -36,31 +36,23 @@ async def handle(
     """The answer's media type, body and further headers."""
     who.require(Role.CALLER)
     version, key = checks.version_number(target.version), checks.idempotency_key(who, target, headers, body)
-    length, classes = _json_length(headers, body), 0
+    length = _json_length(headers, body)
     turn = await service.catalog.turn(target.model, len(body))
     try:
         question = checks.validated(InferQuestion, checks.parsed(body[:length]))
         parameters, wanted = question.parameters or {}, outputs.wanted_in(question)
         elements = tensors.read_all(question.inputs, body[length:])
-
-        def laid_out(manifest: Manifest) -> tuple[Sequence[object], Sequence[Any] | None]:
-            nonlocal classes
-            classes = len(manifest.classes)
-            return inputs.instances_in(question.inputs, elements, manifest)
-
         prediction = Prediction(
             caller=who.name,
             model=target.model,
             version=version,
-            instances=laid_out,
+            instances=partial(inputs.instances_in, question.inputs, elements),
             policy=inputs.policy_in(parameters),
             priority=inputs.priority_in(parameters),
             probabilities=any(output.name == "probabilities" for output in wanted),
             key=key,
         )
-        document, binary = outputs.written(
-            await service.predicting.predict(prediction, turn), question.id, wanted, classes
-        )
+        document, binary = outputs.written(await service.predicting.predict(prediction, turn), question.id, wanted)
     finally:
         turn.end()
     if not binary:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from demur.api.checks import check_context, known_policy
+from demur.api.checks import context_json, known_policy
 from demur.api.shapes import MOST_INSTANCES
 from demur.api.v2.shapes import InputTensor
 from demur.bundle.manifest import Manifest
@@ -48,7 +48,7 @@ def priority_in(parameters: Mapping[str, Any]) -> int:
 
 def instances_in(
     tensors: Sequence[InputTensor], elements: Sequence[list[Any]], manifest: Manifest
-) -> tuple[list[Sequence[Any]], list[Any] | None]:
+) -> tuple[list[Sequence[Any]], list[bytes] | None]:
     """With their contexts, if a further tensor of that name gives them."""
     names = [feature.name for feature in manifest.features]
     given = {tensor.name: (tensor, values) for tensor, values in zip(tensors, elements, strict=True)}
@@ -103,7 +103,7 @@ def _number_in_text(value: object) -> object:
     return value
 
 
-def _contexts(values: list[Any], rows: int) -> list[Any]:
+def _contexts(values: list[Any], rows: int) -> list[bytes]:
     """Text that is a JSON object is shown field by field, and any other as it is."""
     if len(values) != rows:
         raise InvalidInput(f"expected one per row ({rows}), got {len(values)}", CONTEXT)
@@ -113,6 +113,5 @@ def _contexts(values: list[Any], rows: int) -> list[Any]:
         if isinstance(value, str) and value.startswith("{"):
             with suppress(ValueError):
                 context = from_json(value)
-        check_context(context, f"{CONTEXT}[{i}]")
-        contexts.append(context)
+        contexts.append(context_json(context, f"{CONTEXT}[{i}]"))
     return contexts

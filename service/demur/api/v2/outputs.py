@@ -1,9 +1,9 @@
 """Decisions → output tensors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import orjson
 
 from demur.api.v2.shapes import Datatype, InferQuestion
@@ -42,23 +42,26 @@ def wanted_in(question: InferQuestion) -> list[Wanted]:
     return wanted or [Wanted(name, binary) for name in _UNLESS_ASKED]
 
 
-def written(answer: Answer, request_id: str | None, wanted: Sequence[Wanted], classes: int) -> tuple[bytes, bytes]:
+def written(answer: Answer, request_id: str | None, wanted: Sequence[Wanted]) -> tuple[bytes, bytes]:
     """The JSON, and the binary tensors that follow it. A tensor has no null: text is then empty, and a number NaN."""
-    tensors, binary = [], []
+    tensors, binary, decisions = [], [], replace(answer, probabilities=None).decisions()
     for name, is_binary in wanted:
-        datatype, values = DATATYPES[name], [decision[name] for decision in answer["decisions"]]
-        tensor: dict[str, Any] = {"name": name, "datatype": datatype, "shape": [len(values)]}
-        data: Any = [value or "" for value in values] if datatype == "BYTES" else values
+        datatype = DATATYPES[name]
+        tensor: dict[str, Any] = {"name": name, "datatype": datatype, "shape": [len(decisions)]}
+        data: Any
         if name == "probabilities":
-            width = next((len(row) for row in values if row is not None), classes)
-            data = np.concatenate([np.full(width, np.nan) if row is None else row for row in values])
-            tensor["shape"].append(width)
+            assert answer.probabilities is not None
+            data, tensor["shape"] = answer.probabilities.ravel(), answer.probabilities.shape
+        elif datatype == "BYTES":
+            data = [decision[name] or "" for decision in decisions]
+        else:
+            data = [decision[name] for decision in decisions]
         if is_binary:
             binary.append(to_binary(datatype, data))
         tensors.append(
             tensor | ({"parameters": {"binary_data_size": len(binary[-1])}} if is_binary else {"data": data})
         )
-    document = {"model_name": answer["model"], "model_version": str(answer["version"]), "outputs": tensors}
+    document = {"model_name": answer.bundle.model, "model_version": str(answer.bundle.version), "outputs": tensors}
     if request_id is not None:
         document["id"] = request_id
     return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY), b"".join(binary)
