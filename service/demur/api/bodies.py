@@ -12,7 +12,7 @@ ARRIVED = "demur.arrived"  # in the scope of a request whose body the server has
 LARGEST_BODY = 16 << 20
 LARGEST_OTHER_BODY = 256 << 10  # for routes that take no list of instances or labels
 _ALL_BODIES = 48 << 20
-_PER_REQUEST = 16 << 10  # what a request costs besides its body, so that many small ones are bounded too
+PER_REQUEST = 16 << 10  # what a request costs besides its body, so that many small ones are bounded too
 _FIRST_SECONDS = 10.0
 _SLOWEST_BYTES_PER_SECOND = 64 << 10
 _DISCARD_SECONDS = 2.0
@@ -35,7 +35,7 @@ class Body:
         self.unread = expected
 
     async def read(self, declared_size: int, limit: int, arrived: bool) -> bytes:
-        self._hold(_PER_REQUEST)
+        self._hold(PER_REQUEST)
         if declared_size > limit:
             raise _too_large(limit)
         if arrived:  # the usual case, and a timer costs as much as parsing the request

@@ -1,11 +1,10 @@
 """What /v1's predict and /v2's infer check alike."""
 
-import hashlib
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json, to_json
@@ -13,21 +12,15 @@ from pydantic_core import from_json, to_json
 from demur.api.bodies import LARGEST_OTHER_BODY
 from demur.errors import InvalidInput, NotFound, first_problem, show
 from demur.rejection.policy import Policy
-from demur.serving.access import Principal
-from demur.store.idempotency import Key
+from demur.serving.answers import Answer
 
 Shape = TypeVar("Shape", bound=BaseModel)
+Reply = tuple[bytes, bytes, Mapping[str, str]]  # a media type, a body and further headers
+Write = Callable[[Answer], Reply]
 
-_KEY = re.compile(rb"[ -~]{1,255}")
 _LARGEST_CONTEXT = 64 << 10
 _DEEPEST = 32
 _SHORT_POLICY = 2048  # bytes: longer ones are not remembered
-
-
-class Target(NamedTuple):
-    route: str
-    model: str
-    version: str | None
 
 
 def version_number(given: str | None) -> int | None:
@@ -64,15 +57,6 @@ def known_policy(text: bytes) -> Policy:
 @lru_cache(maxsize=256)
 def _policy(text: bytes) -> Policy:
     return Policy.parse(from_json(text, allow_inf_nan=True))
-
-
-def idempotency_key(who: Principal, target: Target, headers: Mapping[bytes, bytes], body: bytes) -> Key | None:
-    if (header := headers.get(b"idempotency-key")) is None:
-        return None
-    name = header[1:-1] if len(header) > 1 and header.startswith(b'"') and header.endswith(b'"') else header
-    if not _KEY.fullmatch(name):
-        raise InvalidInput("expected 1 to 255 printable ASCII characters, such as a UUID", "Idempotency-Key")
-    return Key(who.name, name.decode(), hashlib.sha256(to_json(target) + body).hexdigest())
 
 
 def context_json(context: object, field: str) -> bytes:

@@ -1,30 +1,26 @@
-"""What wraps every route alike: a request id, authentication, limits, errors, timing and the log.
+"""What wraps every route alike: a request id, authentication, limits, errors, timing and the log."""
 
-Predict and infer are handled here too, ahead of FastAPI's routing, which would halve their rate.
-"""
-
-import random
-import re
 import time
 from collections.abc import Mapping
 
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from demur.api import pages, predict, problems
+from demur.api import accounts, pages
 from demur.api.bodies import ARRIVED, LARGEST_BODY, LARGEST_OTHER_BODY, Body, Room
+from demur.api.checks import Reply
 from demur.api.origins import check_same_origin
-from demur.api.v2 import infer
+from demur.api.shortcut import Shortcut
+from demur.api.targets import Target, target_of
 from demur.serving import logs
 from demur.serving.access import ANYONE, Principal
+from demur.serving.options import Role
 from demur.serving.service import Service
 
 PUBLIC_PATHS = frozenset({"/", "/review", "/docs", "/openapi.json", "/healthz", "/readyz"})
 
 _JSON = b"application/json"
-_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 _CLIENT_LEFT = 499
-_UNEXPECTED = problems.Refusal(500, "something went wrong in the service; its log has this request's id", {})
 
 
 class _Exchange:
@@ -32,18 +28,16 @@ class _Exchange:
 
     __slots__ = ("_send", "id", "status")
 
-    def __init__(self, send: Send, given_id: bytes | None) -> None:
-        self._send = send
-        self.id = given_id.decode() if given_id and _REQUEST_ID.fullmatch(given_id) else random.randbytes(8).hex()
-        self.status = 0
+    def __init__(self, send: Send, request_id: bytes) -> None:
+        self._send, self.id, self.status = send, request_id, 0
 
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
             self.status = message["status"]
-            message["headers"] += [(b"x-request-id", self.id.encode()), (b"x-content-type-options", b"nosniff")]
+            message["headers"] += [(b"x-request-id", self.id), (b"x-content-type-options", b"nosniff")]
         await self._send(message)
 
-    async def answer(self, status: int, media_type: bytes, body: bytes, more: Mapping[str, str] = {}) -> None:
+    async def answer(self, status: int, media_type: bytes, body: bytes, more: Mapping[str, str]) -> None:
         headers = [(b"content-type", media_type), (b"content-length", b"%d" % len(body))]
         headers += [(name.encode(), value.encode()) for name, value in more.items()]
         await self.send({"type": "http.response.start", "status": status, "headers": headers})
@@ -54,19 +48,19 @@ class Gate:
     def __init__(self, routes: ASGIApp, service: Service) -> None:
         self._routes, self._service = routes, service
         self._room = Room()
+        self.shortcut = Shortcut(service, self._room)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._routes(scope, receive, send)
             return
         started, headers = time.perf_counter(), dict(scope["headers"])
-        exchange = _Exchange(send, headers.get(b"x-request-id"))
-        logs.request_id.set(exchange.id)
+        exchange = _Exchange(send, accounts.request_id(headers))
+        logs.request_id.set(exchange.id.decode())
         size = int(headers.get(b"content-length", 0))
         body = Body(self._room, receive, expected=size > 0 or b"transfer-encoding" in headers)
         path = scope["path"]
-        is_v2 = path.startswith("/v2/") or path == "/v2"
-        target = (infer if is_v2 else predict).target_of(path) if scope["method"] == "POST" else None
+        target = target_of(path) if scope["method"] == "POST" else None
         who = cause = None
         try:
             if not body.unread and _is_public(path):
@@ -75,50 +69,42 @@ class Gate:
             who = scope["state"]["who"] = await self._identify(headers, path)
             limit = LARGEST_BODY if target or path == "/v1/feedback" else LARGEST_OTHER_BODY
             content = await body.read(size, limit, arrived=ARRIVED in scope)
-            if target and is_v2:
-                await exchange.answer(200, *await infer.handle(self._service, who, target, headers, content))
-            elif target:
-                await exchange.answer(200, _JSON, await predict.handle(self._service, who, target, headers, content))
+            if target:
+                await exchange.answer(200, *await self._predict(who, target, headers, content))
             else:
                 await self._routes(_as_json(scope), _replaying(content, receive), exchange.send)
         except ClientDisconnect:
             exchange.status = _CLIENT_LEFT
         except Exception as error:
-            refusal = problems.refusal_for(error) or _UNEXPECTED
-            if refusal is _UNEXPECTED:
-                logs.exception("unexpected error")
-            # An error that came through a future is in a cycle with its frames, which hold the request until the
-            # collector's rare next pass.
-            error.__traceback__ = error.__cause__ = error.__context__ = None
-            cause = refusal.detail if refusal.status == 503 else None  # other details may quote an instance
+            status, (media_type, content, more), cause = accounts.refuse(error, path, exchange.id)
             if not exchange.status:
                 if body.unread and b"expect" not in headers:
                     await body.discard_rest()
-                more = refusal.headers | ({"connection": "close"} if body.unread else {})
-                await exchange.answer(*(refusal.as_v2() if is_v2 else refusal.as_problem(exchange.id)), more)
+                closing = {"connection": "close"} if body.unread else {}
+                await exchange.answer(status, media_type, content, {**more, **closing})
         finally:
             body.release()
             # The route's pattern, never the path: callers choose that freely.
             route = target.route if target else getattr(scope.get("route"), "path", "other")
-            self._account(scope["method"], route, exchange.status, time.perf_counter() - started, who, cause)
+            seconds = time.perf_counter() - started
+            accounts.account(self._service, scope["method"], route, exchange.status, seconds, who, cause)
 
     async def _identify(self, headers: Mapping[bytes, bytes], path: str) -> Principal:
-        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-        given = key.strip() if scheme.lower() == b"bearer" else None
         # An outage is when the metrics are needed most.
-        who = await self._service.keyring.identify(given, remembered_will_do=path == "/metrics")
+        who = await self._service.keyring.identify(accounts.bearer_key(headers), remembered_will_do=path == "/metrics")
         if who is ANYONE:
             check_same_origin(headers, any_host=self._service.options.allow_anonymous)
         return who
 
-    def _account(
-        self, method: str, route: str, status: int, seconds: float, who: Principal | None, cause: str | None
-    ) -> None:
-        self._service.metrics.time_request(route, status, seconds)
-        if status >= 400 or self._service.options.access_log:
-            log = logs.warning if status >= 500 else logs.info
-            name = (who and who.name) or None
-            log("request", method=method, route=route, status=status, ms=round(seconds * 1e3, 1), who=name, cause=cause)
+    async def _predict(self, who: Principal, target: Target, headers: Mapping[bytes, bytes], body: bytes) -> Reply:
+        who.require(Role.CALLER)
+        version, key = target.version(), target.key(who.name, headers, body)
+        turn = await self._service.catalog.turn(target.model, len(body))
+        try:
+            prediction, write = target.read(headers, body)
+            return write(await self._service.predicting.predict(who.name, target.model, version, key, prediction, turn))
+        finally:
+            turn.end()
 
 
 def _is_public(path: str) -> bool:

@@ -1,6 +1,5 @@
-"""POST /v1/models/{name}/predict. The gate calls `handle`; the router below only documents it."""
+"""POST /v1/models/{name}/predict. The gate calls `read`; the router below only documents it."""
 
-import re
 from collections.abc import Mapping
 from typing import Annotated, Any, NoReturn
 
@@ -10,21 +9,18 @@ from pydantic import Field, SkipValidation
 from pydantic_core import to_json
 
 from demur.api import checks
-from demur.api.checks import Target
+from demur.api.checks import Reply, Write
 from demur.api.dependencies import allowing
 from demur.api.problems import responses
 from demur.api.shapes import MOST_INSTANCES, Answer, DecisionAnswer, Question
 from demur.errors import InvalidInput
 from demur.rejection.policy import Policy
-from demur.serving.access import Principal
+from demur.serving import answers
 from demur.serving.options import Role
 from demur.serving.predicting import Prediction
-from demur.serving.service import Service
 
 ROUTE = "/v1/models/{name}/predict"
 VERSION_ROUTE = "/v1/models/{name}/versions/{version}/predict"
-
-_PATH = re.compile(r"/v1/models/([^/]+)(?:/versions/([^/]+))?/predict")
 
 _Value = float | str | bool | None
 
@@ -55,48 +51,25 @@ class PredictAnswer(Answer):
     decisions: list[PredictedDecision]
 
 
-def target_of(path: str) -> Target | None:
-    match = _PATH.fullmatch(path)
-    return match and Target(VERSION_ROUTE if match[2] else ROUTE, match[1], match[2])
-
-
-async def handle(
-    service: Service, who: Principal, target: Target, headers: Mapping[bytes, bytes], body: bytes
-) -> bytes:
-    who.require(Role.CALLER)
-    version, key = checks.version_number(target.version), checks.idempotency_key(who, target, headers, body)
-    turn = await service.catalog.turn(target.model, len(body))
-    try:
-        question, policy = _parse(body)
-        contexts = None if question.context is None else _contexts(question.context, len(question.instances))
-        prediction = Prediction(
-            who.name,
-            target.model,
-            version,
-            question.instances,
-            policy,
-            contexts,
-            question.priority,
-            question.probabilities,
-            key,
-        )
-        answer = await service.predicting.predict(prediction, turn)
-        document = {
-            "model": answer.bundle.model,
-            "version": answer.bundle.version,
-            "policy": orjson.Fragment(answer.policy),
-            "decisions": answer.decisions(),
-        }
-        return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
-    finally:
-        turn.end()
-
-
-def _parse(body: bytes) -> tuple[PredictQuestion, Policy | None]:
+def read(_: Mapping[bytes, bytes], body: bytes) -> tuple[Prediction, Write]:
     given, policy = checks.parsed(body), None
     if isinstance(given, dict) and isinstance(given.get("policy"), dict):  # any other is refused with the whole
         policy = checks.known_policy(to_json(given.pop("policy")))
-    return checks.validated(PredictQuestion, given), policy
+    question = checks.validated(PredictQuestion, given)
+    instances, contexts = question.instances, question.context
+    if contexts is not None:
+        contexts = _contexts(contexts, len(instances))
+    return Prediction(instances, policy, contexts, question.priority, question.probabilities), _write
+
+
+def _write(answer: answers.Answer) -> Reply:
+    document = {
+        "model": answer.bundle.model,
+        "version": answer.bundle.version,
+        "policy": orjson.Fragment(answer.policy),
+        "decisions": answer.decisions(),
+    }
+    return b"application/json", orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY), {}
 
 
 def _contexts(given: list[Any], instances: int) -> list[bytes]:

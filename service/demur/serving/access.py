@@ -53,6 +53,12 @@ class Keyring:
                 return self._remembered(digest)
             raise
 
+    def known(self, key: bytes | None) -> Principal | None:
+        """Whoever `identify` would let in without reading the keys again."""
+        if time.monotonic() - self._read_at > _FRESH_SECONDS:
+            return None
+        return ANYONE if self.is_open else self._principals.get(keys.hash_of(key)) if key else None
+
     async def confirm(self, who: Principal) -> None:
         """Raises if they would not be let in any more."""
         await self._look_up(who.key_hash)

@@ -53,10 +53,14 @@ class Catalog:
     def endpoints(self) -> list[Endpoint]:
         return [endpoint for entry in self._entries.values() for endpoint in entry.endpoints]
 
+    def served(self, name: str, version: int | None = None) -> Lane | None:
+        """The model's served version, unless another is asked for."""
+        lane = entry.served if (entry := self._entries.get(name)) else None
+        return lane if lane and version in (None, lane.model.version) else None
+
     async def turn(self, name: str, size: int) -> Turn:
         """Wait until a body of this size may be parsed for this model."""
-        entry = self._entries.get(name)
-        return await entry.served.turnstile.enter(size) if entry and entry.served else FREE_TURN
+        return await lane.turnstile.enter(size) if (lane := self.served(name)) else FREE_TURN
 
     async def lane(self, name: str, version: int | None = None) -> Lane:
         entry = self._entries.get(name)

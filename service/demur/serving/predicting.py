@@ -1,16 +1,19 @@
 """Predict: check a request, and have it decided and stored."""
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from demur.bundle.instances import Instances
 from demur.bundle.manifest import Manifest
 from demur.errors import DemurError, Unavailable
 from demur.rejection.policy import Policy
 from demur.serving.answers import Answer, replayed
 from demur.serving.catalog import Catalog
+from demur.serving.lane import Lane
 from demur.serving.threads import Store, Threads
 from demur.serving.turnstile import Turn
 from demur.store import idempotency
@@ -26,18 +29,14 @@ _MOST_WAITING_TO_SOLVE = 256
 
 @dataclass(slots=True)
 class Prediction:
-    """A request to predict, as any protocol's handler hands it over."""
+    """What a request to predict holds, as any protocol's handler hands it over."""
 
-    caller: str
-    model: str
-    version: int | None
     # Or, where only the features say how to read what was sent, a function that gives the instances and contexts.
     instances: Sequence[object] | Callable[[Manifest], tuple[Sequence[object], Sequence[bytes] | None]]
     policy: Policy | None = None
     contexts: Sequence[bytes] | None = None  # JSON
     priority: int = 0
     probabilities: bool = False
-    key: Key | None = None
 
 
 class Predicting:
@@ -47,26 +46,36 @@ class Predicting:
         self._solver = Threads("solve", 1, _SOLVING_SECONDS, "the policy was not solved in time; send it again")
         self._solving = 0
 
-    async def predict(self, request: Prediction, turn: Turn) -> Answer:
+    async def predict(
+        self, caller: str, model: str, version: int | None, key: Key | None, request: Prediction, turn: Turn
+    ) -> Answer:
         """The answer, after it was committed."""
         try:
-            lane = await self._catalog.lane(request.model, request.version)
-            model, policy = lane.model, request.policy
+            lane, policy = await self._catalog.lane(model, version), request.policy
             terms = lane.terms.ready(policy)
-            given, contexts = request.instances, request.contexts
-            if callable(given):
-                given, contexts = given(model.bundle.manifest)
-            instances = model.bundle.parser.parse(given)
+            instances, contexts = _checked(lane, request)
             if terms is None:
                 turn.end()  # other callers must not wait for this one's policy
-                terms = lane.terms.of(policy, await self.solve(partial(model.bundle.rule, policy or model.policy)))
+                rule = await self.solve(partial(lane.model.bundle.rule, policy or lane.model.policy))
+                terms = lane.terms.of(policy, rule)
         except DemurError:
             # A retry gets its first answer, even if the model has since changed so that it would now be refused.
-            if request.key and (replay := await self._store.read(idempotency.replay, request.key, time.time())):
+            if key and (replay := await self._store.read(idempotency.replay, key, time.time())):
                 return replayed(replay, self._veil)
             raise
-        new = NewRequest(request.caller, terms.stored, b"", instances.rows, contexts, request.priority, request.key)
+        new = NewRequest(caller, terms.stored, b"", instances.rows, contexts, request.priority, key)
         return await lane.submit(new, instances, terms.rule, request.probabilities)
+
+    def at_once(
+        self, caller: str, model: str, version: int | None, key: Key | None, request: Prediction
+    ) -> "asyncio.Future[Answer] | None":
+        """As `predict`, or None if that would first wait for a version to load or a policy to be solved."""
+        lane = self._catalog.served(model, version)
+        if not (lane and (terms := lane.terms.ready(request.policy))):
+            return None
+        instances, contexts = _checked(lane, request)
+        new = NewRequest(caller, terms.stored, b"", instances.rows, contexts, request.priority, key)
+        return lane.submit(new, instances, terms.rule, request.probabilities)
 
     async def solve(self, work: Callable[[], T]) -> T:
         """Run a search of the calibration rows off the event loop."""
@@ -80,3 +89,10 @@ class Predicting:
 
     def close(self) -> None:
         self._solver.close()
+
+
+def _checked(lane: Lane, request: Prediction) -> tuple[Instances, Sequence[bytes] | None]:
+    bundle, given, contexts = lane.model.bundle, request.instances, request.contexts
+    if callable(given):
+        given, contexts = given(bundle.manifest)
+    return bundle.parser.parse(given), contexts

@@ -10,7 +10,7 @@ from collections import deque
 
 from demur.errors import Unavailable
 
-_SMALL_BYTES = 2048  # these go straight through
+SMALL_BYTES = 2048  # these go straight through
 _INSIDE_BYTES = 512 << 10  # a larger body goes in alone
 _LONGEST_EXPECTED_WAIT = 3.0
 _LONGEST_WAIT = 5.0
@@ -43,7 +43,7 @@ class Turnstile:
         self._stay_seconds = 0.0  # of the last one to leave
 
     async def enter(self, size: int) -> Turn:
-        if size <= _SMALL_BYTES:
+        if size <= SMALL_BYTES:
             return FREE_TURN
         # Little's law: what is inside leaves once per stay.
         if self._queue and self._queued / self._inside * self._stay_seconds > _LONGEST_EXPECTED_WAIT:

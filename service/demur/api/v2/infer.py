@@ -1,4 +1,4 @@
-"""POST /v2/models/{name}/infer. The gate calls `handle`; the router below only documents it."""
+"""POST /v2/models/{name}/infer. The gate calls `read`; the router below only documents it."""
 
 import re
 from collections.abc import Mapping
@@ -8,53 +8,37 @@ from typing import Annotated, NoReturn
 from fastapi import APIRouter, Path
 
 from demur.api import checks
-from demur.api.checks import Target
+from demur.api.checks import Reply, Write
 from demur.api.dependencies import allowing
 from demur.api.v2 import inputs, outputs, tensors
 from demur.api.v2.shapes import InferAnswer, InferQuestion
 from demur.errors import InvalidInput
-from demur.serving.access import Principal
+from demur.serving.answers import Answer
 from demur.serving.options import Role
 from demur.serving.predicting import Prediction
-from demur.serving.service import Service
 
 ROUTE = "/v2/models/{name}/infer"
 VERSION_ROUTE = "/v2/models/{name}/versions/{version}/infer"
 
-_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")
 _JSON_LENGTH = "inference-header-content-length"
 
 
-def target_of(path: str) -> Target | None:
-    match = _PATH.fullmatch(path)
-    return match and Target(VERSION_ROUTE if match[2] else ROUTE, match[1], match[2])
-
-
-async def handle(
-    service: Service, who: Principal, target: Target, headers: Mapping[bytes, bytes], body: bytes
-) -> tuple[bytes, bytes, dict[str, str]]:
-    """The answer's media type, body and further headers."""
-    who.require(Role.CALLER)
-    version, key = checks.version_number(target.version), checks.idempotency_key(who, target, headers, body)
+def read(headers: Mapping[bytes, bytes], body: bytes) -> tuple[Prediction, Write]:
     length = _json_length(headers, body)
-    turn = await service.catalog.turn(target.model, len(body))
-    try:
-        question = checks.validated(InferQuestion, checks.parsed(body[:length]))
-        parameters, wanted = question.parameters or {}, outputs.wanted_in(question)
-        elements = tensors.read_all(question.inputs, body[length:])
-        prediction = Prediction(
-            caller=who.name,
-            model=target.model,
-            version=version,
-            instances=partial(inputs.instances_in, question.inputs, elements),
-            policy=inputs.policy_in(parameters),
-            priority=inputs.priority_in(parameters),
-            probabilities=any(output.name == "probabilities" for output in wanted),
-            key=key,
-        )
-        document, binary = outputs.written(await service.predicting.predict(prediction, turn), question.id, wanted)
-    finally:
-        turn.end()
+    question = checks.validated(InferQuestion, checks.parsed(body[:length]))
+    parameters, wanted = question.parameters or {}, outputs.wanted_in(question)
+    elements = tensors.read_all(question.inputs, body[length:])
+    prediction = Prediction(
+        instances=partial(inputs.instances_in, question.inputs, elements),
+        policy=inputs.policy_in(parameters),
+        priority=inputs.priority_in(parameters),
+        probabilities=any(output.name == "probabilities" for output in wanted),
+    )
+    return prediction, partial(_write, question.id, wanted)
+
+
+def _write(request_id: str | None, wanted: list[outputs.Wanted], answer: Answer) -> Reply:
+    document, binary = outputs.written(answer, request_id, wanted)
     if not binary:
         return b"application/json", document, {}
     return b"application/octet-stream", document + binary, {_JSON_LENGTH: str(len(document))}

@@ -1,0 +1,50 @@
+"""What is done for every request, however it was answered: its id, its refusal, its timing and its line in the log."""
+
+import random
+import re
+from collections.abc import Mapping
+
+from demur.api import problems
+from demur.api.checks import Reply
+from demur.serving import logs
+from demur.serving.access import Principal
+from demur.serving.service import Service
+
+_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
+_UNEXPECTED = problems.Refusal(500, "something went wrong in the service; its log has this request's id", {})
+
+
+def request_id(headers: Mapping[bytes, bytes]) -> bytes:
+    given = headers.get(b"x-request-id")
+    return given if given and _REQUEST_ID.fullmatch(given) else b"%016x" % random.getrandbits(64)
+
+
+def bearer_key(headers: Mapping[bytes, bytes]) -> bytes | None:
+    if (given := headers.get(b"authorization")) is None:
+        return None
+    scheme, _, key = given.partition(b" ")
+    return key.strip() if scheme.lower() == b"bearer" else None
+
+
+def refuse(error: Exception, path: str, request: bytes) -> tuple[int, Reply, str | None]:
+    """For the error that is being handled: the status and the reply, and the cause for the log."""
+    refusal = problems.refusal_for(error) or _UNEXPECTED
+    if refusal is _UNEXPECTED:
+        logs.exception("unexpected error")
+    # An error that came through a future is in a cycle with its frames, which hold the request until the
+    # collector's rare next pass.
+    error.__traceback__ = error.__cause__ = error.__context__ = None
+    is_v2 = path.startswith("/v2/") or path == "/v2"
+    status, media_type, body = refusal.as_v2() if is_v2 else refusal.as_problem(request.decode())
+    cause = refusal.detail if status == 503 else None  # other details may quote an instance
+    return status, (media_type, body, refusal.headers), cause
+
+
+def account(
+    service: Service, method: str, route: str, status: int, seconds: float, who: Principal | None, cause: str | None
+) -> None:
+    service.metrics.time_request(route, status, seconds)
+    if status >= 400 or service.options.access_log:
+        log = logs.warning if status >= 500 else logs.info
+        name = (who and who.name) or None
+        log("request", method=method, route=route, status=status, ms=round(seconds * 1e3, 1), who=name, cause=cause)
