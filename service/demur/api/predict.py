@@ -3,24 +3,27 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, NoReturn
 
-import orjson
 from fastapi import APIRouter, Header, Path
 from pydantic import Field, SkipValidation
 from pydantic_core import to_json
 
-from demur.api import checks
-from demur.api.checks import Reply, Write
+from demur.api import checks, numbers
+from demur.api.checks import Write
 from demur.api.dependencies import allowing
 from demur.api.problems import responses
 from demur.api.shapes import MOST_INSTANCES, Answer, DecisionAnswer, Question
+from demur.api.wording import write
 from demur.errors import InvalidInput
 from demur.rejection.policy import Policy
-from demur.serving import answers
 from demur.serving.options import Role
 from demur.serving.predicting import Prediction
 
 ROUTE = "/v1/models/{name}/predict"
 VERSION_ROUTE = "/v1/models/{name}/versions/{version}/predict"
+
+_SHORT_REST = 1024  # bytes
+_MOST_KNOWN = 256
+_KNOWN: dict[bytes, Prediction] = {}
 
 _Value = float | str | bool | None
 
@@ -52,24 +55,37 @@ class PredictAnswer(Answer):
 
 
 def read(_: Mapping[bytes, bytes], body: bytes) -> tuple[Prediction, Write]:
+    if cut := numbers.cut_out(body):
+        rows, rest = cut
+        if (known := _KNOWN.get(rest)) or (known := _around(rest, len(rows.json))):
+            return Prediction(rows, known.policy, known.contexts, known.priority, known.probabilities), write
+    return _prediction(body), write
+
+
+def _around(rest: bytes, rows: int) -> Prediction | None:
+    """What is left of a body once its rows were cut out. None if they were not its instances, or it has an error."""
+    try:
+        prediction = _prediction(rest, rows)
+    except InvalidInput:
+        return None
+    if prediction.instances != [numbers.STAND_IN]:
+        return None
+    if len(rest) <= _SHORT_REST and b"context" not in rest and b"\\" not in rest:  # what can be erased is not kept
+        if len(_KNOWN) >= _MOST_KNOWN:
+            _KNOWN.clear()
+        _KNOWN[rest] = prediction
+    return prediction
+
+
+def _prediction(body: bytes, rows: int | None = None) -> Prediction:
     given, policy = checks.parsed(body), None
     if isinstance(given, dict) and isinstance(given.get("policy"), dict):  # any other is refused with the whole
         policy = checks.known_policy(to_json(given.pop("policy")))
     question = checks.validated(PredictQuestion, given)
     instances, contexts = question.instances, question.context
     if contexts is not None:
-        contexts = _contexts(contexts, len(instances))
-    return Prediction(instances, policy, contexts, question.priority, question.probabilities), _write
-
-
-def _write(answer: answers.Answer) -> Reply:
-    document = {
-        "model": answer.bundle.model,
-        "version": answer.bundle.version,
-        "policy": orjson.Fragment(answer.policy),
-        "decisions": answer.decisions(),
-    }
-    return b"application/json", orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY), {}
+        contexts = _contexts(contexts, rows or len(instances))
+    return Prediction(instances, policy, contexts, question.priority, question.probabilities)
 
 
 def _contexts(given: list[Any], instances: int) -> list[bytes]:

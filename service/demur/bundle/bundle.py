@@ -16,7 +16,7 @@ from demur.rejection.arrays import Floats
 from demur.rejection.calibration import Calibration
 from demur.rejection.policy import Policy
 from demur.rejection.rules import CertaintyRule, ChowRule, Rule
-from demur.rejection.scores import Scores, fits
+from demur.rejection.scores import Scores, all_fit, fits
 from demur.rejection.solving import solve
 
 _DEFAULT_COST = 0.2
@@ -61,8 +61,10 @@ class Bundle:
             raw, novel = values, np.zeros(len(values), dtype=bool)
         else:
             raw, novel = self._graph.run_or_nan(values, texts), self._novelty.of(values)
-        failed = ~fits(self.manifest.link, raw)
-        if failed.any():
+        if all_fit(self.manifest.link, raw):
+            failed = np.zeros(len(raw), dtype=bool)
+        else:
+            failed = ~fits(self.manifest.link, raw)
             raw = np.where(failed[:, None], 1 / raw.shape[1], raw)
         return Scored(Scores(self.manifest.link, raw, self.calibration.scores.correction), failed, novel)
 

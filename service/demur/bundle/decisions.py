@@ -74,13 +74,13 @@ def decide(scored: Scored, rule: Rule, settings: Settings) -> Decisions:
     scores = scored.scores
     rejected, label = rule.apply(scores)
     reason = rejected.astype(np.int64)  # ACCEPTED or POLICY
-    if settings.novel_inputs == "review":
+    if settings.novel_inputs == "review" and np.count_nonzero(scored.novel):
         reason[scored.novel] = Reason.NOVEL_INPUT
     if settings.review_everything:
         reason[:] = Reason.REVIEW_EVERYTHING
-    suggestion = np.where(reason, scores.top, label)
+    suggestion = label.copy() if label is scores.top else np.where(reason, scores.top, label)
     probabilities = scores.probabilities
-    if scored.failed.any():
+    if np.count_nonzero(scored.failed):
         probabilities = np.where(scored.failed[:, None], np.nan, probabilities)
         reason[scored.failed] = Reason.MODEL_ERROR
         suggestion[scored.failed] = NO_CLASS

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, starmap
 from math import hypot
 from struct import Struct
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,17 +14,17 @@ from demur.bundle.manifest import CategoryFeature, Manifest
 from demur.bundle.values import Coder, coder_of, number, text_coder
 from demur.errors import InvalidInput, field_path, show, show_all
 from demur.rejection.arrays import Floats
-from demur.rejection.scores import LARGEST, fits
+from demur.rejection.scores import LARGEST, all_fit, fits
 
 Texts = NDArray[np.object_]  # a column of strings for each of `GraphSpec.text_features`
 _Rows = Sequence[Sequence[Any]]
 
+_LISTS = (list, tuple)
 _NUMBERS = frozenset({float, int})
 
 
 @dataclass(slots=True)
 class Instances:
-    rows: _Rows  # as they were sent, in the manifest's order
     values: Floats  # a column per feature: a number, a date's seconds, or a category's index or UNSEEN; NaN if missing
     texts: Texts | None = None  # only for an imported graph that takes strings
 
@@ -56,10 +56,18 @@ class InstanceParser:
         self._text_coders = [(self._names.index(f.name), text_coder(f)) for f in text_features(manifest)]
 
     def parse(self, instances: Sequence[object]) -> Instances:
-        if set(map(type, instances)) == {list} and set(map(len, cast(_Rows, instances))) == {len(self._names)}:
-            rows = cast(_Rows, instances)
-        else:
-            rows = [self._in_order(instance, i) for i, instance in enumerate(instances)]
+        return self.of_rows(self.in_order(instances))
+
+    def in_order(self, instances: Sequence[object]) -> _Rows:
+        """Each as a row of the values that were sent, in the manifest's order."""
+        return [self._in_order(instance, i) for i, instance in enumerate(instances)]
+
+    def of_numbers(self, values: Floats) -> Instances | None:
+        """From numbers that fit float32. None if they need a closer look, which `parse` gives them."""
+        plain = self._all_numbers and values.shape[1] == len(self._names)
+        return Instances(values) if plain and (not self._score_link or all_fit(self._score_link, values)) else None
+
+    def of_rows(self, rows: _Rows) -> Instances:
         values = self._plain_numbers(rows) if self._all_numbers else None
         if values is None:
             values = np.array([self._coded(row, i) for i, row in enumerate(rows)]).reshape(len(rows), len(self._names))
@@ -68,12 +76,12 @@ class InstanceParser:
             cause = f"expected probabilities, each from 0 to 1 and summing to 1; got {show_all(rows[i])}"
             raise InvalidInput(cause, f"instances[{i}]")
         if not self._text_coders:
-            return Instances(rows, values)
+            return Instances(values)
         texts = np.array([[text(row[i]) for i, text in self._text_coders] for row in rows], dtype=object)
-        return Instances(rows, values, texts.reshape(len(rows), len(self._text_coders)))
+        return Instances(values, texts.reshape(len(rows), len(self._text_coders)))
 
     def _in_order(self, instance: object, i: int) -> Sequence[Any]:
-        if isinstance(instance, list | tuple):
+        if isinstance(instance, _LISTS):
             if len(instance) != len(self._names):
                 cause = f"expected {len(self._names)} values ({show_all(self._names)}), got {len(instance)}"
                 raise InvalidInput(cause, f"instances[{i}]")
@@ -81,7 +89,7 @@ class InstanceParser:
         if not isinstance(instance, dict):
             raise InvalidInput(f"expected an object or a list of features, got {show(instance)}", f"instances[{i}]")
         if instance.keys() == self._name_set:
-            return [instance[name] for name in self._names]
+            return list(map(instance.__getitem__, self._names))
         missing = [name for name in self._names if name not in instance]
         if unknown := [name for name in instance if name not in self._name_set]:
             hint = f"missing: {show_all(missing)}" if missing else f"the features are {show_all(self._names)}"

@@ -25,6 +25,8 @@ class Novelty:
         self._needed = np.array([not (f.had_missing or _is_imputed(f, encoded)) for f in features])
 
     def of(self, values: Floats) -> Mask:
+        if not np.count_nonzero(np.minimum(np.maximum(values, self._low), self._high) != values):
+            return np.zeros(len(values), dtype=bool)
         odd = (values < self._low) | (values > self._high) | (np.isnan(values) & self._needed)
         novel: Mask = odd.any(axis=1)
         return novel

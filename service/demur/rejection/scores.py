@@ -32,6 +32,16 @@ def fits(link: Link, raw: Floats) -> Mask:
     return fitting
 
 
+def all_fit(link: Link, raw: Floats) -> bool:
+    """True only if every row `fits`, and in a few passes. Near a limit it may be false although they do."""
+    if not np.vdot(raw, raw) < LARGEST:
+        return False
+    if link is not Link.PROBABILITIES or not raw.size:
+        return True
+    flat, off = raw.ravel(), raw.dot(np.ones(raw.shape[1])) - 1.0
+    return bool(flat[flat.argmin()] >= 0 and flat[flat.argmax()] <= 1 and off.dot(off) < (_SUM_SLACK / 2) ** 2)
+
+
 @dataclass(frozen=True)
 class Scores:
     """Raw scores that fit their link, a row per instance, and what rules read from them."""
@@ -90,7 +100,7 @@ class Scores:
         g = self._by_class
         match self.link:
             case Link.PROBABILITIES:
-                return g.clip(0.0, 1.0)
+                return np.minimum(np.maximum(g, 0.0), 1.0)
             case Link.SOFTMAX:
                 return softmax(g)
             case Link.OVA_LOGISTIC:
@@ -124,8 +134,10 @@ class Scores:
             return np.asarray(log_odds(self.logits)[np.arange(len(self)), self.top])
         if self.link is Link.SOFTMAX:
             return top_log_odds(self.raw)
-        best: Floats = self._by_class.max(axis=1)
+        best: Floats = self._by_class[np.arange(len(self.raw)), self.top]
         match self.link:
+            case Link.PROBABILITIES if not np.count_nonzero(best >= 1.0):
+                return np.asarray(np.log(np.maximum(best, TINY)) - np.log(1.0 - best))
             case Link.PROBABILITIES:
                 crumbs = self._others(self.raw, 0.0).sum(axis=1).clip(TINY, _BELOW_ONE_ULP)
                 rest = np.where(best < 1.0, 1.0 - best, crumbs)

@@ -100,7 +100,7 @@ class Lane:
         jobs, rows, most = [], 0, min(_BATCH_ROWS, _BATCH_SECONDS / (self._seconds_per_row or 1e-9))
         while self._waiting and rows <= most:
             jobs.append(job := self._waiting.popleft())
-            rows += len(job.instances.rows)
+            rows += len(job.request.instances)
         return jobs, rows
 
     async def _process(self, jobs: list[Job], rows: int) -> None:
@@ -134,7 +134,7 @@ class Lane:
         if len(new) == len(jobs):
             self.watch.see(values, scored)
         else:
-            kept, sizes = set(new), [len(job.instances.rows) for job in in_order]
+            kept, sizes = set(new), [len(job.request.instances) for job in in_order]
             self.watch.see(values, scored, np.repeat([job in kept for job in in_order], sizes))
 
     def _paced_settings(self) -> QueueSettings:
@@ -158,7 +158,7 @@ class Lane:
         scored, start = self.model.bundle.score(values, texts), 0
 
         for group in by_policy.values():
-            ends = list(accumulate([len(job.instances.rows) for job in group]))
+            ends = list(accumulate([len(job.request.instances) for job in group]))
             own = scored if len(by_policy) == 1 else scored[start : (start := start + ends[-1])]
             made = decide(own, group[0].rule, self.model.settings)
             packed = results.pack(made.reason, made.suggestion, made.confidence, made.novel)

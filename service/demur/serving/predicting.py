@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from pydantic_core import from_json, to_json
+
 from demur.bundle.instances import Instances
 from demur.bundle.manifest import Manifest
 from demur.errors import DemurError, Unavailable
+from demur.rejection.arrays import Floats
 from demur.rejection.policy import Policy
 from demur.serving.answers import Answer, replayed
 from demur.serving.catalog import Catalog
@@ -28,11 +31,19 @@ _MOST_WAITING_TO_SOLVE = 256
 
 
 @dataclass(slots=True)
+class NumberRows:
+    """Instances that are known to be lists of numbers, of one length, that fit float32."""
+
+    json: list[bytes]
+    values: Floats
+
+
+@dataclass(slots=True)
 class Prediction:
     """What a request to predict holds, as any protocol's handler hands it over."""
 
     # Or, where only the features say how to read what was sent, a function that gives the instances and contexts.
-    instances: Sequence[object] | Callable[[Manifest], tuple[Sequence[object], Sequence[bytes] | None]]
+    instances: Sequence[object] | NumberRows | Callable[[Manifest], tuple[Sequence[object], Sequence[bytes] | None]]
     policy: Policy | None = None
     contexts: Sequence[bytes] | None = None  # JSON
     priority: int = 0
@@ -53,7 +64,7 @@ class Predicting:
         try:
             lane, policy = await self._catalog.lane(model, version), request.policy
             terms = lane.terms.ready(policy)
-            instances, contexts = _checked(lane, request)
+            instances, sent, contexts = _checked(lane, request)
             if terms is None:
                 turn.end()  # other callers must not wait for this one's policy
                 rule = await self.solve(partial(lane.model.bundle.rule, policy or lane.model.policy))
@@ -63,7 +74,7 @@ class Predicting:
             if key and (replay := await self._store.read(idempotency.replay, key, time.time())):
                 return replayed(replay, self._veil)
             raise
-        new = NewRequest(caller, terms.stored, b"", instances.rows, contexts, request.priority, key)
+        new = NewRequest(caller, terms.stored, b"", sent, contexts, request.priority, key)
         return await lane.submit(new, instances, terms.rule, request.probabilities)
 
     def at_once(
@@ -73,8 +84,8 @@ class Predicting:
         lane = self._catalog.served(model, version)
         if not (lane and (terms := lane.terms.ready(request.policy))):
             return None
-        instances, contexts = _checked(lane, request)
-        new = NewRequest(caller, terms.stored, b"", instances.rows, contexts, request.priority, key)
+        instances, sent, contexts = _checked(lane, request)
+        new = NewRequest(caller, terms.stored, b"", sent, contexts, request.priority, key)
         return lane.submit(new, instances, terms.rule, request.probabilities)
 
     async def solve(self, work: Callable[[], T]) -> T:
@@ -91,8 +102,14 @@ class Predicting:
         self._solver.close()
 
 
-def _checked(lane: Lane, request: Prediction) -> tuple[Instances, Sequence[bytes] | None]:
+def _checked(lane: Lane, request: Prediction) -> tuple[Instances, list[bytes], Sequence[bytes] | None]:
+    """The instances, and the JSON of each and of its context."""
     bundle, given, contexts = lane.model.bundle, request.instances, request.contexts
-    if callable(given):
+    if isinstance(given, NumberRows):
+        if instances := bundle.parser.of_numbers(given.values):
+            return instances, given.json, contexts
+        given = list(map(from_json, given.json))
+    elif callable(given):
         given, contexts = given(bundle.manifest)
-    return bundle.parser.parse(given), contexts
+    rows = bundle.parser.in_order(given)
+    return bundle.parser.of_rows(rows), list(map(to_json, rows)), contexts

@@ -22,6 +22,9 @@ class StoredBundle:
     features: tuple[str, ...]
     score_only: bool
 
+    def __hash__(self) -> int:
+        return self.id
+
     def class_name(self, label: int | None) -> str | None:
         return None if label is None or label < 0 else self.classes[label]
 

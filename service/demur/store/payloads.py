@@ -1,57 +1,62 @@
-"""What callers sent: instances and contexts, stored in parts."""
+"""What callers sent: instances and contexts, stored in parts. A request's own row holds the first."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import orjson
 from pydantic_core import from_json, to_json
 
 from demur.store.database import Row, Transaction
 
 _PART = 256
 _PART_WITH_CONTEXTS = 32
-_PART_OF = (
-    "SELECT start, instances, contexts FROM payloads WHERE request = ? AND start <= ? ORDER BY start DESC LIMIT 1"
-)
+_FIRST = "SELECT 0, instances, contexts FROM requests WHERE id = ? AND instances IS NOT NULL"
+_LATER = "SELECT start, instances, contexts FROM payloads WHERE request = ? AND start <= ? ORDER BY start DESC LIMIT 1"
 
 
-def rows(request: str, instances: Sequence[Sequence[Any]], contexts: Sequence[bytes] | None) -> list[Row]:
-    """Each context is JSON already."""
+def split(
+    request: str, instances: Sequence[bytes], contexts: Sequence[bytes] | None, later: list[Row]
+) -> tuple[bytes, bytes | None]:
+    """From the JSON of each: the first part's two columns. The other parts' rows are added to `later`."""
     size = _PART_WITH_CONTEXTS if contexts else _PART
-    if len(instances) <= size:
-        return [(request, 0, _as_json(instances), _joined(contexts) if contexts else None)]
-    return [
-        (request, i, _as_json(instances[i : i + size]), _joined(contexts[i : i + size]) if contexts else None)
-        for i in range(0, len(instances), size)
-    ]
+    if len(instances) > size:
+        for i in range(size, len(instances), size):
+            later.append(
+                (request, i, *split(request, instances[i : i + size], contexts and contexts[i : i + size], []))
+            )
+        instances, contexts = instances[:size], contexts and contexts[:size]
+    return b"[%b]" % b",".join(instances), b"[%b]" % b",".join(contexts) if contexts else None
 
 
-def _as_json(instances: Sequence[Sequence[Any]]) -> bytes:
-    try:
-        return orjson.dumps(instances)
-    except TypeError:  # twice as fast, but it writes no integer beyond 64 bits
-        return to_json(instances)
+def instances_of(tx: Transaction, requests: Sequence[str]) -> list[Row]:
+    """Each part's request, start and instances."""
+    first = tx.run_in("SELECT id, 0, instances FROM requests WHERE instances IS NOT NULL AND id IN (...)", requests)
+    return first + tx.run_in("SELECT request, start, instances FROM payloads WHERE request IN (...)", requests)
 
 
-def _joined(contexts: Sequence[bytes]) -> bytes:
-    return b"[%b]" % b",".join(contexts)
+def remove(tx: Transaction, request: str) -> None:
+    tx.run("UPDATE requests SET instances = NULL, contexts = NULL WHERE id = ? AND instances IS NOT NULL", request)
+    tx.run("DELETE FROM payloads WHERE request = ?", request)
+
+
+def _part_of(tx: Transaction, request: str, index: int, contexts: bool = True) -> Row | None:
+    later, first = (query if contexts else query.replace("contexts", "NULL") for query in (_LATER, _FIRST))
+    return (index >= _PART_WITH_CONTEXTS and tx.one(later, request, index)) or tx.one(first, request)
 
 
 def read(tx: Transaction, request: str, index: int) -> tuple[Any, Any]:
     """One decision's instance and context; None for what was erased or has passed its retention."""
-    start, *columns = tx.one(_PART_OF, request, index) or (0, None, None)
+    start, *columns = _part_of(tx, request, index) or (0, None, None)
     instance, context = (column and from_json(column)[index - start] for column in columns)
     return instance, context
 
 
 def read_some(tx: Transaction, request: str, indices: Sequence[int], contexts: bool) -> dict[int, tuple[Any, Any]]:
     """As `read`, for indices in ascending order, parsing each part once. What has passed its retention is left out."""
-    query = _PART_OF if contexts else _PART_OF.replace("contexts", "NULL")
     found, start = {}, 0
     columns: list[Any] = [[], None]
     for index in indices:
         if index >= start + len(columns[0]):
-            if not (row := tx.one(query, request, index)):
+            if not (row := _part_of(tx, request, index, contexts)):
                 break
             start, columns = row[0], [column and from_json(column) for column in row[1:]]
         found[index] = columns[0][index - start], columns[1] and columns[1][index - start]
@@ -60,12 +65,11 @@ def read_some(tx: Transaction, request: str, indices: Sequence[int], contexts: b
 
 def erase(tx: Transaction, request: str, index: int) -> None:
     """The request must be locked: other decisions share the row."""
-    if row := tx.one(_PART_OF, request, index):
+    if row := _part_of(tx, request, index):
         start, *columns = row
         cleared = (column and _without(column, index - start) for column in columns)
-        tx.run(
-            "UPDATE payloads SET instances = ?, contexts = ? WHERE request = ? AND start = ?", *cleared, request, start
-        )
+        table, where = ("payloads", f"start = {start:d} AND request") if start else ("requests", "id")
+        tx.run(f"UPDATE {table} SET instances = ?, contexts = ? WHERE {where} = ?", *cleared, request)
 
 
 def _without(packed: bytes, index: int) -> bytes:

@@ -97,9 +97,7 @@ def _page(tx: Transaction, bundle: int, after: str, end: str) -> tuple[Page, str
         chances += [chance] * results.count(packed)
     # Not from the reviews' copies: where only those are left, the rejected would stand for all.
     instances: list[list[Any] | None] = [None] * len(made)
-    for request, start, part in tx.run_in(
-        "SELECT request, start, instances FROM payloads WHERE request IN (...)", wanted
-    ):
+    for request, start, part in payloads.instances_of(tx, wanted):
         rows, at = from_json(part), starts[request] + start
         instances[at : at + len(rows)] = rows
 

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, compress
 from math import isnan
 from operator import not_
-from typing import Any, NamedTuple
-
-from pydantic_core import to_json
+from typing import NamedTuple
 
 from demur.errors import DemurError, Unavailable
 from demur.store import audits, counts, idempotency, payloads, results, tallies
@@ -51,8 +49,8 @@ class NewRequest:
     caller: str
     rule: StoredRule
     results: bytes  # from `results.pack`
-    instances: Sequence[Sequence[Any]]
-    contexts: Sequence[bytes] | None = None  # JSON
+    instances: Sequence[bytes]  # these two: the JSON of each
+    contexts: Sequence[bytes] | None = None
     priority: int = 0
     key: Key | None = None
     probabilities: bytes | None = None  # kept with the key, for a replay
@@ -125,14 +123,15 @@ class _Batch:
         results.set_flag(flagged, results.QUEUED, queued)
         results.set_flag(flagged, results.DRAWN, audited + audits.draw(rejected, chance))
 
-        packed, rows, parts = bytes(flagged), [], []
+        packed, rows = bytes(flagged), []
+        parts: list[Row] = []
         by_rule: dict[StoredRule, list[bytes]] = defaultdict(list)
         for name, request, start in zip(self.ids, self.requests, starts, strict=False):
             own = packed[(at := start * results.SIZE) : at + len(request.results)]
             by_rule[request.rule].append(own)
             key = request.key and request.key.name
-            rows.append((name, time, request.caller, bundle.id, request.rule.id ^ day, chance, key, own))
-            parts += payloads.rows(name, request.instances, request.contexts)
+            sent = payloads.split(name, request.instances, request.contexts, parts)
+            rows.append((name, time, request.caller, bundle.id, request.rule.id ^ day, chance, key, own, *sent))
         tx.insert("rules", sorted([rule.row(day) for rule in by_rule]), "ON CONFLICT DO NOTHING")
         tx.insert("requests", rows)
         tx.insert("payloads", parts)
@@ -151,7 +150,7 @@ class _Batch:
             request, i = self.requests[at], number - starts[at]
             _, suggestion, confidence, *_ = results.result_at(request.results, i)
             priority = request.priority if kind == "review" else 0  # it could follow confidence, and bias the audits
-            decision, instance = decision_id(self.ids[at], i), to_json(request.instances[i])
+            decision, instance = decision_id(self.ids[at], i), request.instances[i]
             judging = (priority, needed, suggestion, None if isnan(confidence) else confidence, self._time)
             context = request.contexts[i] if request.contexts else None
             rows.append((decision, model, bundle, request.caller, kind, "pending", *judging, instance, context))

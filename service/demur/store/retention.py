@@ -2,7 +2,7 @@
 
 import time
 
-from demur.store import idempotency, ids, reviews
+from demur.store import idempotency, ids, payloads, reviews
 from demur.store.database import Transaction
 from demur.store.ledgers import DAY, HOUR
 
@@ -48,8 +48,8 @@ def remove_requests(tx: Transaction, bundle: int, age_seconds: float, after: str
 def _remove(tx: Transaction, request: str, cutoff: float) -> None:
     own, bounds = "decision > ? AND decision < ?", ids.decisions_of(request)
     kept = f"SELECT decision FROM reviews WHERE {own} AND (settled_at IS NULL OR settled_at >= ?)"
-    tx.run("DELETE FROM payloads WHERE request = ?", request)
     if tx.one(f"{kept} LIMIT 1", *bounds, cutoff):
+        payloads.remove(tx, request)
         tx.run(
             f"""UPDATE reviews SET instance = NULL, context = NULL
                 WHERE {own} AND settled_at < ? AND instance IS NOT NULL""",
@@ -62,6 +62,7 @@ def _remove(tx: Transaction, request: str, cutoff: float) -> None:
         return
     for table in ("reviews", "verdicts", "history", "labels"):
         tx.run(f"DELETE FROM {table} WHERE {own}", *bounds)
+    tx.run("DELETE FROM payloads WHERE request = ?", request)
     tx.run("DELETE FROM requests WHERE id = ?", request)
 
 

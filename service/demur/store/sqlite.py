@@ -78,6 +78,7 @@ class Sqlite(Database):
         connection = apsw.Connection(str(self._path), statementcachesize=_STATEMENTS)
         connection.set_busy_handler(_pause)
         if write:  # a reader changes nothing, not even the journal mode of a file that turns out not to be ours
+            connection.pragma("page_size", 8192)  # of a new file: large requests take fewer writes
             _use_wal(connection)
             connection.pragma("synchronous", "FULL")  # NORMAL can lose the last commits when the power fails
             connection.pragma("secure_delete", "ON")  # erased text is overwritten, not left in free pages

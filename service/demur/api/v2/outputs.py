@@ -1,15 +1,17 @@
 """Decisions → output tensors."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import orjson
 
 from demur.api.v2.shapes import Datatype, InferQuestion
 from demur.api.v2.tensors import to_binary
+from demur.bundle.decisions import describe
 from demur.errors import InvalidInput, show, show_all
 from demur.serving.answers import Answer
+from demur.store import results
+from demur.store.ids import decision_id
 
 DATATYPES: dict[str, Datatype] = {
     "id": "BYTES",
@@ -44,7 +46,12 @@ def wanted_in(question: InferQuestion) -> list[Wanted]:
 
 def written(answer: Answer, request_id: str | None, wanted: Sequence[Wanted]) -> tuple[bytes, bytes]:
     """The JSON, and the binary tensors that follow it. A tensor has no null: text is then empty, and a number NaN."""
-    tensors, binary, decisions = [], [], replace(answer, probabilities=None).decisions()
+    tensors, binary, classes = [], [], answer.bundle.classes
+    decisions = [
+        {"id": decision_id(answer.request, i), "queued": answer.queued and reason > 0}
+        | describe(reason, suggestion, confidence, classes)
+        for i, (reason, suggestion, confidence, *_) in enumerate(results.fields(answer.results))
+    ]
     for name, is_binary in wanted:
         datatype = DATATYPES[name]
         tensor: dict[str, Any] = {"name": name, "datatype": datatype, "shape": [len(decisions)]}

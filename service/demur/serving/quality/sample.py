@@ -11,6 +11,7 @@ Part = tuple[Floats, Floats, Mask, Mask]  # values, raw scores, failed and novel
 _MOST_ROWS = 4096
 _FEWEST_ROWS = 128
 _MOST_NUMBERS = 1 << 17
+_RANDOM = np.random.default_rng()
 
 
 class Sample:
@@ -44,5 +45,5 @@ class Sample:
 
 
 def _some(part: Part, count: int) -> Part:
-    rows = np.array(random.sample(range(len(part[0])), count))
-    return part[0][rows], part[1][rows], part[2][rows], part[3][rows]
+    rows = _RANDOM.permutation(len(part[0]))[:count]
+    return part[0].take(rows, 0), part[1].take(rows, 0), part[2].take(rows), part[3].take(rows)

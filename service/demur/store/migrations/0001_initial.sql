@@ -43,11 +43,13 @@ CREATE TABLE requests (
     rule INTEGER NOT NULL,
     audit_chance REAL NOT NULL,
     idempotency_key TEXT,
-    results BLOB NOT NULL  -- see results.py
+    results BLOB NOT NULL,  -- see results.py
+    instances BLOB,         -- these two: the first part of what was sent, as in payloads; null once past retention
+    contexts BLOB
 );
 CREATE INDEX requests_by_bundle ON requests (bundle, id);
 
--- A large request has several rows, so that reading or erasing one decision does not touch all the others.
+-- The further parts of a large request, so that reading or erasing one decision does not touch all the others.
 CREATE TABLE payloads (
     request TEXT NOT NULL,
     start INTEGER NOT NULL,   -- the index of this row's first instance
