@@ -24,6 +24,12 @@ class Room:
     def __init__(self) -> None:
         self.left = _ALL_BODIES
 
+    def take(self, size: int) -> int:
+        if size > self.left:
+            raise Unavailable("the service has more requests than it can take")
+        self.left -= size
+        return size
+
 
 class Body:
     """One request's body. It holds its room until `release`."""
@@ -83,10 +89,7 @@ class Body:
         return part
 
     def _hold(self, size: int) -> None:
-        if size > self._room.left:
-            raise Unavailable("the service has more requests than it can take")
-        self._room.left -= size
-        self._held += size
+        self._held += self._room.take(size)
 
 
 def _too_large(limit: int) -> HTTPException:

@@ -6,15 +6,11 @@ from collections.abc import Mapping
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from demur.api import accounts, pages
+from demur.api import pages, steps
 from demur.api.bodies import ARRIVED, LARGEST_BODY, LARGEST_OTHER_BODY, Body, Room
-from demur.api.checks import Reply
-from demur.api.origins import check_same_origin
 from demur.api.shortcut import Shortcut
-from demur.api.targets import Target, target_of
+from demur.api.targets import target_of
 from demur.serving import logs
-from demur.serving.access import ANYONE, Principal
-from demur.serving.options import Role
 from demur.serving.service import Service
 
 PUBLIC_PATHS = frozenset({"/", "/review", "/docs", "/openapi.json", "/healthz", "/readyz"})
@@ -55,7 +51,7 @@ class Gate:
             await self._routes(scope, receive, send)
             return
         started, headers = time.perf_counter(), dict(scope["headers"])
-        exchange = _Exchange(send, accounts.request_id(headers))
+        exchange = _Exchange(send, steps.request_id(headers))
         logs.request_id.set(exchange.id.decode())
         size = int(headers.get(b"content-length", 0))
         body = Body(self._room, receive, expected=size > 0 or b"transfer-encoding" in headers)
@@ -66,17 +62,17 @@ class Gate:
             if not body.unread and _is_public(path):
                 await self._routes(scope, receive, exchange.send)
                 return
-            who = scope["state"]["who"] = await self._identify(headers, path)
+            who = scope["state"]["who"] = await steps.identify(self._service, headers, path)
             limit = LARGEST_BODY if target or path == "/v1/feedback" else LARGEST_OTHER_BODY
             content = await body.read(size, limit, arrived=ARRIVED in scope)
             if target:
-                await exchange.answer(200, *await self._predict(who, target, headers, content))
+                await exchange.answer(200, *await steps.predict(self._service, who, target, headers, content))
             else:
                 await self._routes(_as_json(scope), _replaying(content, receive), exchange.send)
         except ClientDisconnect:
             exchange.status = _CLIENT_LEFT
         except Exception as error:
-            status, (media_type, content, more), cause = accounts.refuse(error, path, exchange.id)
+            status, (media_type, content, more), cause = steps.refuse(error, path, exchange.id)
             if not exchange.status:
                 if body.unread and b"expect" not in headers:
                     await body.discard_rest()
@@ -87,24 +83,7 @@ class Gate:
             # The route's pattern, never the path: callers choose that freely.
             route = target.route if target else getattr(scope.get("route"), "path", "other")
             seconds = time.perf_counter() - started
-            accounts.account(self._service, scope["method"], route, exchange.status, seconds, who, cause)
-
-    async def _identify(self, headers: Mapping[bytes, bytes], path: str) -> Principal:
-        # An outage is when the metrics are needed most.
-        who = await self._service.keyring.identify(accounts.bearer_key(headers), remembered_will_do=path == "/metrics")
-        if who is ANYONE:
-            check_same_origin(headers, any_host=self._service.options.allow_anonymous)
-        return who
-
-    async def _predict(self, who: Principal, target: Target, headers: Mapping[bytes, bytes], body: bytes) -> Reply:
-        who.require(Role.CALLER)
-        version, key = target.version(), target.key(who.name, headers, body)
-        turn = await self._service.catalog.turn(target.model, len(body))
-        try:
-            prediction, write = target.read(headers, body)
-            return write(await self._service.predicting.predict(who.name, target.model, version, key, prediction, turn))
-        finally:
-            turn.end()
+            steps.account(self._service, exchange.id, scope["method"], route, exchange.status, seconds, who, cause)
 
 
 def _is_public(path: str) -> bool:

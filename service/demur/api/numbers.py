@@ -31,7 +31,7 @@ def cut_out(body: bytes) -> tuple[NumberRows, bytes] | None:
     text = body[start:end]
     if start < 0 or text.translate(None, _IN_ROWS):
         return None
-    lines = text[1:-1].replace(b"],", b"]\n").split(b"\n", MOST_INSTANCES)
+    lines = text[1:-1].replace(b"[", b"\n[").replace(b"]", b"]\n").split(b"\n", 2 * MOST_INSTANCES + 1)[1::2]
     if len(lines) > MOST_INSTANCES:
         return None
     try:
@@ -40,7 +40,7 @@ def cut_out(body: bytes) -> tuple[NumberRows, bytes] | None:
         packed = b"".join(starmap(_layout(width).pack, rows))
     except (ValueError, TypeError, struct.error):
         return None
-    if len(lines) != len(rows) or packed[7::8].translate(None, _MODEST):
+    if packed[7::8].translate(None, _MODEST):
         return None
     values = np.ndarray((len(rows), width), _FLOAT64, packed)
     return NumberRows(lines, values), body[:start] + _STAND_IN_TEXT + body[end:]

@@ -1,77 +1,138 @@
-"""The short way through the gate, for a small prediction that has arrived whole and needs to wait for nothing.
+"""The short way through the gate, for a prediction that has arrived whole.
 
-It takes the gate's own steps, without ASGI's messages, a task or a timer, which cost more than deciding a row. It
-refuses nothing: whatever is wrong or must wait is left to the gate, which starts over.
+ASGI's messages, a task and a timer cost more than deciding a row. And each step is taken for all the requests at hand
+before the next: short loops stay in the processor's caches, and run faster by a third.
 """
 
 import asyncio
 import contextvars
 import time
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
 from functools import partial
+from typing import Any
 
-from demur.api import accounts
+from demur.api import steps
 from demur.api.bodies import PER_REQUEST, Room
-from demur.api.checks import Write
-from demur.api.origins import check_same_origin
+from demur.api.checks import Reply, Write
 from demur.api.targets import Target
 from demur.serving import logs
-from demur.serving.access import ANYONE, Principal
-from demur.serving.answers import Answer
+from demur.serving.access import Principal
 from demur.serving.options import Role
+from demur.serving.predicting import Prediction
 from demur.serving.service import Service
-
-Respond = Callable[[int, bytes, bytes], None]  # a status, lines of headers, and a body
+from demur.serving.turnstile import SMALL_BYTES
 
 _HEADERS = b"content-type: %b\r\ncontent-length: %d\r\nx-request-id: %b\r\nx-content-type-options: nosniff\r\n"
+_CALLER = Role.CALLER
+
+
+class Exchange(ABC):
+    """One request, and the way back to its client."""
+
+    target: Target
+    headers: steps.Headers
+    body: bytes
+    # The rest is the shortcut's.
+    id: bytes
+    started: float
+    held = 0
+    who: Principal | None = None
+    write: Write | None = None  # words the outcome, unless that is a reply already
+    outcome: "asyncio.Future[Any]"
+
+    @abstractmethod
+    def respond(self, status: int, header_lines: bytes, body: bytes) -> None: ...
 
 
 class Shortcut:
     def __init__(self, service: Service, room: Room) -> None:
         self._service, self._room = service, room
-        self._context = contextvars.Context()  # for every answer, since copying one for each takes longer
+        self._arrived: list[Exchange] = []
+        self._ended: list[Exchange] = []
+        self._in_flight = 0
+        self._context = contextvars.Context()  # for every callback, since copying one for each takes longer
 
-    def take(self, target: Target, headers: Mapping[bytes, bytes], body: bytes, respond: Respond) -> bool:
-        """Whether it will call `respond`. If not, it has changed nothing."""
-        started, service, held = time.perf_counter(), self._service, PER_REQUEST + len(body)
-        who = service.keyring.known(accounts.bearer_key(headers))
-        if who is None or held > self._room.left:
-            return False
+    def take(self, exchange: Exchange) -> None:
+        exchange.started = time.perf_counter()
+        if not self._arrived:
+            asyncio.get_running_loop().call_soon(self._start, context=self._context)
+        self._arrived.append(exchange)
+
+    def _start(self) -> None:
+        arrived, self._arrived = self._arrived, []
+        self._in_flight += len(arrived)
+        for exchange in arrived:
+            exchange.id = steps.request_id(exchange.headers)
+        for exchange, prediction in zip(arrived, list(map(self._read_at_once, arrived)), strict=True):
+            outcome = self._submit_at_once(exchange, prediction) if prediction else None
+            if outcome is None:
+                exchange.write = None
+                outcome = asyncio.get_running_loop().create_task(self._patiently(exchange))
+            exchange.outcome = outcome
+            outcome.add_done_callback(partial(self._end, exchange), context=self._context)
+
+    def _read_at_once(self, exchange: Exchange) -> Prediction | None:
+        """Neither this nor the next refuses anything: what is wrong, or has to wait, starts over `_patiently`."""
         try:
-            if who is ANYONE:
-                check_same_origin(headers, service.options.allow_anonymous)
-            who.require(Role.CALLER)
-            prediction, write = target.read(headers, body)
-            key = target.key(who.name, headers, body)
-            answer = service.predicting.at_once(who.name, target.model, target.version(), key, prediction)
+            if len(exchange.body) <= SMALL_BYTES and (who := steps.identify_at_once(self._service, exchange.headers)):
+                who.require(_CALLER)
+                self._hold(exchange)
+                exchange.who = who
+                prediction, exchange.write = exchange.target.read(exchange.headers, exchange.body)
+                return prediction
         except Exception:
-            return False
-        if answer is None:
-            return False
-        self._room.left -= held
-        finish = partial(self._finish, target, who, accounts.request_id(headers), started, held, write, respond)
-        answer.add_done_callback(finish, context=self._context)
-        return True
+            pass
+        return None
 
-    def _finish(
-        self,
-        target: Target,
-        who: Principal,
-        request: bytes,
-        started: float,
-        held: int,
-        write: Write,
-        respond: Respond,
-        answer: "asyncio.Future[Answer]",
-    ) -> None:
-        self._room.left += held
-        logs.request_id.set(request.decode())
+    def _submit_at_once(self, exchange: Exchange, prediction: Prediction) -> "asyncio.Future[Any] | None":
+        assert exchange.who
+        target, caller = exchange.target, exchange.who.name
         try:
-            status, (media_type, body, more), cause = 200, write(answer.result()), None
-        except Exception as error:
-            status, (media_type, body, more), cause = accounts.refuse(error, target.route, request)
-        headers = _HEADERS % (media_type, len(body), request)
-        for name, value in more.items():
-            headers += f"{name}: {value}\r\n".encode()
-        respond(status, headers, body)
-        accounts.account(self._service, "POST", target.route, status, time.perf_counter() - started, who, cause)
+            key = target.key(caller, exchange.headers, exchange.body)
+            return self._service.predicting.at_once(caller, target.model, target.version(), key, prediction)
+        except Exception:
+            return None
+
+    async def _patiently(self, exchange: Exchange) -> Reply:
+        logs.request_id.set(exchange.id.decode())
+        exchange.who = await steps.identify(self._service, exchange.headers, exchange.target.route)
+        if not exchange.held:
+            self._hold(exchange)
+        return await steps.predict(self._service, exchange.who, exchange.target, exchange.headers, exchange.body)
+
+    def _hold(self, exchange: Exchange) -> None:
+        exchange.held = self._room.take(PER_REQUEST + len(exchange.body))
+
+    def _end(self, exchange: Exchange, _: object) -> None:
+        self._ended.append(exchange)
+        if len(self._ended) == self._in_flight:
+            self._answer()
+        elif len(self._ended) == 1:
+            asyncio.get_running_loop().call_soon(self._answer, context=self._context)
+
+    def _answer(self) -> None:
+        ended, self._ended = self._ended, []
+        self._in_flight -= len(ended)
+        replies = list(map(_reply, ended))
+        for exchange, (status, header_lines, body, _) in zip(ended, replies, strict=True):
+            exchange.respond(status, header_lines, body)
+        now = time.perf_counter()
+        for exchange, (status, _, _, cause) in zip(ended, replies, strict=True):
+            self._room.left += exchange.held
+            route, seconds = exchange.target.route, now - exchange.started
+            steps.account(self._service, exchange.id, "POST", route, status, seconds, exchange.who, cause)
+
+
+def _reply(exchange: Exchange) -> tuple[int, bytes, bytes, str | None]:
+    """The status, lines of headers and body, and a refusal's cause for the log."""
+    status, cause = 200, None
+    try:
+        outcome = exchange.outcome.result()
+        media_type, body, more = exchange.write(outcome) if exchange.write else outcome
+    except Exception as error:
+        status, (media_type, body, more), cause = steps.refuse(error, exchange.target.route, exchange.id)
+    del exchange.outcome, exchange.body  # an idle connection keeps its last exchange
+    header_lines = _HEADERS % (media_type, len(body), exchange.id)
+    for name, value in more.items():
+        header_lines += f"{name}: {value}\r\n".encode()
+    return status, header_lines, body, cause

@@ -20,6 +20,7 @@ _PROTOCOLS = {
     ("v1", "predict"): (predict.read, predict.ROUTE, predict.VERSION_ROUTE),
     ("v2", "infer"): (infer.read, infer.ROUTE, infer.VERSION_ROUTE),
 }
+_PLAIN_URL = re.compile(rb"[\w./-]+")
 _KEY = re.compile(rb"[ -~]{1,255}")
 
 
@@ -31,7 +32,7 @@ class Target:
     read: Callable[[Mapping[bytes, bytes], bytes], tuple[Prediction, Write]]  # and how to word its answer
 
     def version(self) -> int | None:
-        return version_number(self.version_text)
+        return version_number(self.version_text) if self.version_text else None
 
     def key(self, caller: str, headers: Mapping[bytes, bytes], body: bytes) -> Key | None:
         if (header := headers.get(b"idempotency-key")) is None:
@@ -41,6 +42,12 @@ class Target:
             raise InvalidInput("expected 1 to 255 printable ASCII characters, such as a UUID", "Idempotency-Key")
         asked = to_json((self.route, self.model, self.version_text)) + body
         return Key(caller, name.decode(), hashlib.sha256(asked).hexdigest())
+
+
+@lru_cache(maxsize=32)
+def target_at(url: bytes) -> Target | None:
+    """Only for a URL that is its path as it stands."""
+    return target_of(url.decode()) if _PLAIN_URL.fullmatch(url) else None
 
 
 @lru_cache(maxsize=32)

@@ -32,6 +32,8 @@ from demur.store.recording import NewRequest, QueueSettings, Recorded
 
 _BATCH_ROWS = 4096  # a batch stops growing here, so that one commit stays short
 _BATCH_SECONDS = 1.0  # or here, for a slow graph
+_TURNS_PER_ROUND = 8  # of the event loop, some microseconds each: what an answer and the next request take together
+_MOST_ROUNDS = 3
 _LONGEST_WAIT = 2.0  # once the oldest request has waited this long, newer ones are turned away
 _ON_THE_LOOP_SECONDS = 0.01  # a graph that needs longer for a batch runs in a thread
 
@@ -93,8 +95,21 @@ class Lane:
                     for job in jobs:
                         if not job.answer.done():
                             job.answer.set_exception(error)
+                if len(jobs) > 1:
+                    await self._gather()
         finally:
             self._running = None
+
+    async def _gather(self) -> None:
+        """Callers that were just answered often send again at once. The first would otherwise take a batch for itself,
+        and a batch's fixed cost is that of ten requests.
+        """
+        for _ in range(_MOST_ROUNDS):
+            before = len(self._waiting)
+            for _ in range(_TURNS_PER_ROUND):
+                await asyncio.sleep(0)
+            if len(self._waiting) == before:
+                return
 
     def _take_batch(self) -> tuple[list[Job], int]:
         jobs, rows, most = [], 0, min(_BATCH_ROWS, _BATCH_SECONDS / (self._seconds_per_row or 1e-9))

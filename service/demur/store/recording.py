@@ -148,7 +148,7 @@ class _Batch:
         for number in numbers:
             at = bisect_right(starts, number) - 1
             request, i = self.requests[at], number - starts[at]
-            _, suggestion, confidence, *_ = results.result_at(request.results, i)
+            _, suggestion, confidence, _, _, _ = results.fields_at(request.results, i)
             priority = request.priority if kind == "review" else 0  # it could follow confidence, and bias the audits
             decision, instance = decision_id(self.ids[at], i), request.instances[i]
             judging = (priority, needed, suggestion, None if isnan(confidence) else confidence, self._time)

@@ -52,7 +52,11 @@ def fields(packed: bytes) -> Iterator[tuple[Any, ...]]:
 
 
 def result_at(packed: bytes, index: int) -> Result:
-    return Result(*_LAYOUT.unpack_from(packed, index * SIZE))
+    return Result(*fields_at(packed, index))
+
+
+def fields_at(packed: bytes, index: int) -> tuple[Any, ...]:
+    return _LAYOUT.unpack_from(packed, index * SIZE)
 
 
 def reasons(packed: bytes) -> bytes:
