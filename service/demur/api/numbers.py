@@ -19,6 +19,7 @@ from demur.serving.predicting import NumberRows
 STAND_IN = secrets.randbits(62)
 
 _STAND_IN_TEXT = b"[%d]" % STAND_IN
+_LARGEST_BODY = 4 << 20  # a wrong body is read twice, which must not take long
 _IN_ROWS = b"0123456789.,-+eE[] "
 # The top byte of a float64 below 2^49 in size. Some larger ones overflow float32, or were rounded by orjson.
 _MODEST = bytes([*range(0x43), *range(0x80, 0xC3)])
@@ -27,6 +28,8 @@ _FLOAT64 = np.dtype("<f8")
 
 def cut_out(body: bytes) -> tuple[NumberRows, bytes] | None:
     """The rows and the rest of the body. None if anything is unusual or wrong: the full reading then says what."""
+    if len(body) > _LARGEST_BODY:
+        return None
     start, end = body.find(b"[["), body.rfind(b"]]") + 2
     text = body[start:end]
     if start < 0 or text.translate(None, _IN_ROWS):

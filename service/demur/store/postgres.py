@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -35,7 +35,8 @@ _BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # that a frozen replica cannot keep its locks.
 _BEGIN_WRITE = f"""
     BEGIN ISOLATION LEVEL READ COMMITTED;
-    SELECT (SELECT n FROM generate_series(0, 4095) n WHERE pg_try_advisory_xact_lock({_LOCK_SPACE}, n) LIMIT 1),
+    SELECT (SELECT n FROM (SELECT generate_series(0, 4095) n) made_as_needed
+            WHERE pg_try_advisory_xact_lock({_LOCK_SPACE}, n) LIMIT 1),
         CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END,
         set_config('idle_in_transaction_session_timeout', '15s', true),
         set_config('lock_timeout', '4s', true)
@@ -66,6 +67,7 @@ class Postgres(Database):
         self._reachable = True
         self._pool = ConnectionPool(
             kwargs=settings,
+            configure=_compress_quickly,
             min_size=1,
             max_size=self.writers + self.readers + 1,  # and one for reports
             reconnect_timeout=_WAIT_SECONDS,  # give up before the pauses grow long; the next request tries afresh
@@ -114,6 +116,12 @@ class Postgres(Database):
                 self._pool.putconn(connection)
                 if (dead := dead + 1) > self._pool.max_size:
                     raise
+
+
+def _compress_quickly(connection: psycopg.Connection[Row]) -> None:
+    """The default, pglz, was half of a large request's time. A server without lz4 keeps it."""
+    with suppress(errors.UndefinedObject, errors.InvalidParameterValue):
+        connection.execute("SET default_toast_compression = lz4")
 
 
 @contextmanager
