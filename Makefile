@@ -4,7 +4,7 @@ PORT ?= 8000
 DEV := .venv/bin
 INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet -c constraints.txt -e
 
-.PHONY: demo up down test lint models soak pins
+.PHONY: demo up down test lint models speed soak pins
 
 demo: .venv-demo/installed  ## serve the demo models; installs no torch
 	.venv-demo/bin/demur demo --port $(PORT)
@@ -26,6 +26,9 @@ lint: .venv/installed
 
 models: .venv/installed  ## train the demo models again
 	$(DEV)/python models/rebuild.py
+
+speed: .venv/installed  ## the service beside plain FastAPI; needs wrk
+	$(DEV)/python -m benchmarks.serving
 
 soak: .venv/installed  ## the long run under faults
 	$(DEV)/python -m benchmarks.faults

@@ -26,7 +26,7 @@ from demur.serving.options import Options
 from demur.serving.service import Service, prepare
 from demur.serving.waiting import repeat
 
-_OPTIONS = "DEMUR_WORKER_OPTIONS"  # how workers, which are started afresh, learn them
+WORKER_OPTIONS = "DEMUR_WORKER_OPTIONS"  # how workers, which are started afresh, learn them
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _DRAIN_SECONDS = 20
 
@@ -37,7 +37,7 @@ def serve(options: Options, starting: Callable[[], None] = lambda: None) -> None
     _check_address(options)  # first: a second start by mistake must not replace the running one's admin key
     prepare(options)
     starting()
-    os.environ[_OPTIONS] = json.dumps(asdict(options))
+    os.environ[WORKER_OPTIONS] = json.dumps(asdict(options))
     os.environ.pop(metrics.SHARED_FOLDER, None)
     # After draining, uvicorn raises the signal again under the handler from before. A clean stop should exit with 0.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -66,7 +66,7 @@ def serve(options: Options, starting: Callable[[], None] = lambda: None) -> None
 
 
 def worker() -> ASGIApp:
-    service = Service(Options(**json.loads(os.environ[_OPTIONS])))
+    service = Service(Options(**json.loads(os.environ[WORKER_OPTIONS])))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -1,0 +1,54 @@
+"""How fast the service answers, and beside what. It prints the tables of docs/speed.md. Needs Linux, two cores and wrk.
+
+python -m benchmarks.serving [--against NAME=URL]...
+python -m benchmarks.serving --soak 10
+"""
+
+import argparse
+import os
+import shutil
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+from benchmarks.serving import model, servers
+from benchmarks.serving.compare import compare
+from benchmarks.serving.load import LOAD_CORE, SERVER_CORE, Endpoint, as_infer
+from benchmarks.serving.soak import soak
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rounds", type=int, default=15, help="turns that each server gets at each workload")
+    parser.add_argument(
+        "--against",
+        action="append",
+        default=[],
+        metavar="NAME=URL",
+        help=f"the infer route of an Open Inference Protocol server that you started on core {SERVER_CORE}",
+    )
+    parser.add_argument("--write-model", type=Path, metavar="FILE", help="write the ONNX graph for such a server")
+    parser.add_argument("--soak", type=int, metavar="MINUTES", help="instead, load one worker for so long")
+    arguments = parser.parse_args()
+    if arguments.write_model:
+        arguments.write_model.write_bytes(model.graph().SerializeToString())
+        return
+    if not shutil.which("wrk") or not {SERVER_CORE, LOAD_CORE} <= os.sched_getaffinity(0):
+        parser.error(f"needs wrk (Debian: apt-get install wrk), and cores {SERVER_CORE} and {LOAD_CORE}")
+    if arguments.rounds < 1 or not all("=" in given for given in arguments.against):
+        parser.error("--rounds must be at least 1, and --against takes NAME=URL")
+    others = {name: Endpoint(url, as_infer) for name, url in (given.split("=", 1) for given in arguments.against)}
+
+    os.sched_setaffinity(0, {LOAD_CORE})
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="demur-speed-")))
+        if arguments.soak:
+            soak(arguments.soak, scratch)
+        else:
+            compare(servers.start_all(stack, scratch) | others, arguments.rounds, scratch)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Starting the servers, each on the same one core."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+
+from benchmarks.serving import model
+from benchmarks.serving.load import Endpoint, on_the_servers_core
+from demur.api.server import WORKER_OPTIONS
+from demur.serving.options import Options
+from tests.support import postgres
+from tests.support.server import Server, free_port, wait_until
+
+PREDICT = "/v1/models/mlp/predict"
+_KEY = "for-the-benchmark-only"
+
+
+def _with_model(folder: Path) -> Path:
+    """The defaults, but for a queue that nobody empties."""
+    model.write_bundle(folder / "models" / "mlp")
+    (folder / "models" / "mlp" / "serving.toml").write_text("max_pending = 1_000_000_000")
+    return folder
+
+
+def demur(folder: Path, database: str | None = None, key: str = "") -> Server:
+    env = {"DEMUR_ADMIN_KEY": key}
+    return Server(_with_model(folder), database=database, env=env, preexec_fn=on_the_servers_core)
+
+
+def start_all(stack: ExitStack, scratch: Path) -> dict[str, Endpoint]:
+    """By name. The first is Demur as it comes."""
+    start = stack.enter_context
+    found = {
+        "Demur": Endpoint(start(demur(scratch / "plain")).url + PREDICT),
+        "with a key": Endpoint(start(demur(scratch / "key", key=_KEY)).url + PREDICT, key=_KEY),
+    }
+    if postgres.programs():  # it shares wrk's core
+        database = start(postgres.Postgres()).new_database()
+        found["on PostgreSQL"] = Endpoint(start(demur(scratch / "postgres", database)).url + PREDICT)
+    else:
+        print("PostgreSQL is left out: it is not installed.", file=sys.stderr)
+    if find_spec("granian"):
+        folder = _with_model(scratch / "granian")
+        options = Options(str(folder / "models"), database=f"sqlite:///{folder}/demur.db")
+        command = "granian --interface asgi --loop uvloop --no-ws --no-log --factory demur.api.server:worker"
+        url = start(_running(command, {WORKER_OPTIONS: json.dumps(asdict(options))}))
+        found["under Granian"] = Endpoint(url + PREDICT)
+    else:
+        print("Granian is left out: `pip install granian` to have it.", file=sys.stderr)
+    uvicorn = "uvicorn --log-level warning --lifespan off"
+    found["plain FastAPI"] = Endpoint(start(_running(f"{uvicorn} --factory benchmarks.serving.apps:plain", {})))
+    found["uvicorn, doing nothing"] = Endpoint(start(_running(f"{uvicorn} benchmarks.serving.apps:empty", {})))
+    return found
+
+
+@contextmanager
+def _running(command: str, env: dict[str, str]) -> Iterator[str]:
+    port = free_port()
+    arguments = [sys.executable, "-m", *command.split(), "--host", "127.0.0.1", "--port", str(port)]
+
+    def listens() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen(arguments, env=os.environ | env, preexec_fn=on_the_servers_core) as process:
+        try:
+            wait_until(listens, 60)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
