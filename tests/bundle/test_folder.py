@@ -74,6 +74,7 @@ def test_the_first_serving_toml_shows_the_true_defaults(folder):
         ("1/manifest.json", b'{"format": 1}', "classes: is required"),
         ("serving.toml", b"audit_rat = 0.1", "audit_rat: is not a known key"),
         ("serving.toml", b"policy = { cost = 2 }", "policy.cost"),
+        ("serving.toml", b'policy = {"cost": 0.1}', "a policy is written as policy = { cost"),
         ("serving.toml", b"version = ", "serving.toml"),
         ("serving.toml", b"version = 7", "version 7 does not exist"),
     ],
@@ -107,3 +108,8 @@ sys.meta_path.insert(0, Spy())
 import demur.bundle.folder
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == after
+
+
+def test_the_folder_of_all_models_is_not_taken_for_one(folder):
+    with pytest.raises(BundleError, match=f"name one, such as {folder}"):
+        open_model(folder.parent)

@@ -41,7 +41,9 @@ def test_serve_exits_2_with_the_cause_when_it_cannot_start(tmp_path):
     assert "not a database" in refusal(tmp_path, "serve", ".", *port, "--database", "sqlite:///notes.txt")
     assert (tmp_path / "notes.txt").read_text() == "This is not a database. " * 20
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "cannot listen" in refusal(tmp_path, "serve", ".", env={"DEMUR_PORT": str(taken.getsockname()[1])})
+        said = refusal(tmp_path, "serve", ".", env={"DEMUR_PORT": str(taken.getsockname()[1])})
+        assert "cannot listen" in said
+        assert "--port" in said
 
 
 def test_without_a_key_the_service_starts_only_on_loopback(tmp_path, demur):

@@ -1,6 +1,7 @@
 """Running the application under uvicorn, in one process or several."""
 
 import asyncio
+import errno
 import gc
 import json
 import logging.config
@@ -92,7 +93,8 @@ def _check_address(options: Options) -> None:
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             probe.bind((options.host, options.port))
     except OSError as error:
-        raise InvalidInput(f"cannot listen on {options.host}, port {options.port}: {error.strerror}") from None
+        hint = "; choose another with --port" if error.errno == errno.EADDRINUSE else ""
+        raise InvalidInput(f"cannot listen on {options.host}, port {options.port}: {error.strerror}{hint}") from None
 
 
 def _drain_on_signal(service: Service) -> None:

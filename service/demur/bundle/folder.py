@@ -50,6 +50,8 @@ def versions(folder: Path) -> list[int]:
 def served_version(folder: Path, settings: Settings) -> int:
     present = versions(folder)
     if not present:
+        if inner := next(iter(sorted(folder.glob(f"*/*/{MANIFEST}"))), None):
+            raise BundleError(f"{folder}: holds models, not versions; name one, such as {inner.parents[1]}")
         raise BundleError(f"{folder}: holds no version; `demur train` and `demur import` write one")
     if settings.version is not None and settings.version not in present:
         raise BundleError(f"{folder / SETTINGS_FILE}: version {settings.version} does not exist; there are {present}")

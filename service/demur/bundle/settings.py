@@ -121,6 +121,9 @@ def read_settings(model_folder: Path) -> Settings:
         return Settings()
     except ValidationError as error:
         raise BundleError(f"{path}: {first_problem(error.errors())}") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = "; a policy is written as policy = { cost = 0.2 }" if "Expected '='" in str(error) else ""
+        raise BundleError(f"{path}: {error}{hint}") from None
     except (OSError, ValueError) as error:
         raise BundleError(f"{path}: {error}") from None
 

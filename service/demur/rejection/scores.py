@@ -34,12 +34,12 @@ def fits(link: Link, raw: Floats) -> Mask:
 
 def all_fit(link: Link, raw: Floats) -> bool:
     """True only if every row `fits`, and in a few passes. Near a limit it may be false although they do."""
-    if not np.vdot(raw, raw) < LARGEST:
-        return False
     if link is not Link.PROBABILITIES or not raw.size:
-        return True
-    flat, off = raw.ravel(), raw.dot(np.ones(raw.shape[1])) - 1.0
-    return bool(flat[flat.argmin()] >= 0 and flat[flat.argmax()] <= 1 and off.dot(off) < (_SUM_SLACK / 2) ** 2)
+        return bool(np.vdot(raw, raw) < LARGEST)
+    if not (raw.item(raw.argmin()) >= 0 and raw.item(raw.argmax()) <= 1):  # both find a NaN first
+        return False
+    off = raw.dot(np.ones(raw.shape[1])) - 1.0
+    return bool(off.dot(off) < (_SUM_SLACK / 2) ** 2)
 
 
 @dataclass(frozen=True)
