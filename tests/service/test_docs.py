@@ -10,6 +10,7 @@ from demur.cli import build
 from demur.rejection.policy import Policy
 from demur.serving.quality.gauges import _GAUGES
 from demur.store.keys import ENVIRONMENT_KEYS
+from tests.support.cli import commands
 from tests.support.server import Server
 
 ROOT = Path(__file__).parents[2]
@@ -38,14 +39,6 @@ def links(page, text=None):
 def linked_from(section):
     """The text of the sections that one of the reference's links to."""
     return "".join(sections(page)[anchor] for page, anchor in links(REFERENCE, sections(REFERENCE)[section]))
-
-
-def commands(group, path=()):
-    for name, command in group.commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, (*path, name))
-        else:
-            yield " ".join((*path, name)), command
 
 
 def test_every_relative_link_leads_to_a_file_and_a_heading():

@@ -62,6 +62,7 @@ def reading(body):
 
 @settings(max_examples=1500)
 @given(bodies())
+@example(b'{"instances": [[1%be-4300]]}' % (b"0" * 4300))  # 1.0, in more digits than the store's reader takes
 @example(json.dumps({"instances": [[1]] * 10_001}).encode())
 @example(json.dumps({"instances": [[1]] * 10_000}).encode())
 def test_rows_of_numbers_are_read_as_any_other_body_is(body):

@@ -19,9 +19,7 @@ _JSON = b"application/json"
 _CLIENT_LEFT = 499
 
 
-class _Exchange:
-    """One request's way out."""
-
+class _WayOut:
     __slots__ = ("_send", "id", "status")
 
     def __init__(self, send: Send, request_id: bytes) -> None:
@@ -51,8 +49,8 @@ class Gate:
             await self._routes(scope, receive, send)
             return
         started, headers = time.perf_counter(), dict(scope["headers"])
-        exchange = _Exchange(send, steps.request_id(headers))
-        logs.request_id.set(exchange.id.decode())
+        out = _WayOut(send, steps.request_id(headers))
+        logs.request_id.set(out.id.decode())
         size = int(headers.get(b"content-length", 0))
         body = Body(self._room, receive, expected=size > 0 or b"transfer-encoding" in headers)
         path = scope["path"]
@@ -60,30 +58,30 @@ class Gate:
         who = cause = None
         try:
             if not body.unread and _is_public(path):
-                await self._routes(scope, receive, exchange.send)
+                await self._routes(scope, receive, out.send)
                 return
             who = scope["state"]["who"] = await steps.identify(self._service, headers, path)
             limit = LARGEST_BODY if target or path == "/v1/feedback" else LARGEST_OTHER_BODY
             content = await body.read(size, limit, arrived=ARRIVED in scope)
             if target:
-                await exchange.answer(200, *await steps.predict(self._service, who, target, headers, content))
+                await out.answer(200, *await steps.predict(self._service, who, target, headers, content))
             else:
-                await self._routes(_as_json(scope), _replaying(content, receive), exchange.send)
+                await self._routes(_as_json(scope), _replaying(content, receive), out.send)
         except ClientDisconnect:
-            exchange.status = _CLIENT_LEFT
+            out.status = _CLIENT_LEFT
         except Exception as error:
-            status, (media_type, content, more), cause = steps.refuse(error, path, exchange.id)
-            if not exchange.status:
+            status, (media_type, content, more), cause = steps.refuse(error, path, out.id)
+            if not out.status:
                 if body.unread and b"expect" not in headers:
                     await body.discard_rest()
                 closing = {"connection": "close"} if body.unread else {}
-                await exchange.answer(status, media_type, content, {**more, **closing})
+                await out.answer(status, media_type, content, {**more, **closing})
         finally:
             body.release()
             # The route's pattern, never the path: callers choose that freely.
             route = target.route if target else getattr(scope.get("route"), "path", "other")
             seconds = time.perf_counter() - started
-            steps.account(self._service, exchange.id, scope["method"], route, exchange.status, seconds, who, cause)
+            steps.account(self._service, out.id, scope["method"], route, out.status, seconds, who, cause)
 
 
 def _is_public(path: str) -> bool:

@@ -20,7 +20,9 @@ STAND_IN = secrets.randbits(62)
 
 _STAND_IN_TEXT = b"[%d]" % STAND_IN
 _LARGEST_BODY = 4 << 20  # a wrong body is read twice, which must not take long
-_IN_ROWS = b"0123456789.,-+eE[] "
+# Digits and spaces read as 0, and what has no place in rows of numbers as !.
+_OUTLINE = bytes(ord("0" if c in b"0123456789 " else "," if c in b".,-+eE[]" else "!") for c in range(256))
+_LONG_RUN = b"0" * 32  # the text is stored, and its readers take fewer digits than orjson does
 # The top byte of a float64 below 2^49 in size. Some larger ones overflow float32, or were rounded by orjson.
 _MODEST = bytes([*range(0x43), *range(0x80, 0xC3)])
 _FLOAT64 = np.dtype("<f8")
@@ -32,7 +34,8 @@ def cut_out(body: bytes) -> tuple[NumberRows, bytes] | None:
         return None
     start, end = body.find(b"[["), body.rfind(b"]]") + 2
     text = body[start:end]
-    if start < 0 or text.translate(None, _IN_ROWS):
+    outline = text.translate(_OUTLINE)
+    if start < 0 or outline.find(b"!") >= 0 or outline.find(_LONG_RUN) >= 0:
         return None
     lines = text[1:-1].replace(b"[", b"\n[").replace(b"]", b"]\n").split(b"\n", 2 * MOST_INSTANCES + 1)[1::2]
     if len(lines) > MOST_INSTANCES:

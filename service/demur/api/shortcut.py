@@ -1,7 +1,7 @@
 """The short way through the gate, for a prediction that has arrived whole.
 
 ASGI's messages, a task and a timer cost more than deciding a row. And each step is taken for all the requests at hand
-before the next: short loops stay in the processor's caches, and run faster by a third.
+before the next: short loops stay in the processor's caches, and run faster.
 """
 
 import asyncio
@@ -15,6 +15,7 @@ from demur.api import steps
 from demur.api.bodies import PER_REQUEST, Room
 from demur.api.checks import Reply, Write
 from demur.api.targets import Target
+from demur.errors import Unavailable
 from demur.serving import logs
 from demur.serving.access import Principal
 from demur.serving.options import Role
@@ -113,12 +114,12 @@ class Shortcut:
     def _answer(self) -> None:
         ended, self._ended = self._ended, []
         self._in_flight -= len(ended)
+        self._room.left += sum([exchange.held for exchange in ended])
         replies = list(map(_reply, ended))
         for exchange, (status, header_lines, body, _) in zip(ended, replies, strict=True):
             exchange.respond(status, header_lines, body)
         now = time.perf_counter()
         for exchange, (status, _, _, cause) in zip(ended, replies, strict=True):
-            self._room.left += exchange.held
             route, seconds = exchange.target.route, now - exchange.started
             steps.account(self._service, exchange.id, "POST", route, status, seconds, exchange.who, cause)
 
@@ -127,6 +128,8 @@ def _reply(exchange: Exchange) -> tuple[int, bytes, bytes, str | None]:
     """The status, lines of headers and body, and a refusal's cause for the log."""
     status, cause = 200, None
     try:
+        if exchange.outcome.cancelled():
+            raise Unavailable("the service is stopping")
         outcome = exchange.outcome.result()
         media_type, body, more = exchange.write(outcome) if exchange.write else outcome
     except Exception as error:

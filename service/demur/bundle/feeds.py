@@ -11,7 +11,7 @@ from demur.bundle.instances import Texts
 from demur.bundle.manifest import CategoryFeature, Feature, GraphSpec
 from demur.bundle.values import UNSEEN
 from demur.rejection.arrays import Floats, Ints, Mask
-from demur.rejection.scores import LARGEST
+from demur.rejection.scores import LARGEST, all_within
 
 
 class Feeder:
@@ -54,7 +54,7 @@ class Feeder:
 
 def _cast(exact: Floats, dtype: str) -> tuple[NDArray[Any], Mask | None]:
     """With the rows, if any, that the cast has changed by more than rounding."""
-    if dtype in ("float32", "float64") and np.vdot(exact, exact) < LARGEST:  # the usual case, in one pass
+    if dtype in ("float32", "float64") and all_within(exact, -LARGEST, LARGEST):  # the usual case
         return exact.astype(dtype), None
     with np.errstate(over="ignore", invalid="ignore"):
         tensor = exact.astype(dtype)

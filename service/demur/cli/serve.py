@@ -31,6 +31,8 @@ def serve(
     ] = False,
 ) -> None:
     """Serve every model in a folder, and pick up changes to it."""
+    # Cores are used by running more workers. numpy reads this at import, and would spin a thread on each.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from demur.api import server
 
     options = Options(str(models_dir), host, port, workers, database, allow_anonymous, access_log)

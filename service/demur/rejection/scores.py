@@ -34,12 +34,14 @@ def fits(link: Link, raw: Floats) -> Mask:
 
 def all_fit(link: Link, raw: Floats) -> bool:
     """True only if every row `fits`, and in a few passes. Near a limit it may be false although they do."""
-    if link is not Link.PROBABILITIES or not raw.size:
-        return bool(np.vdot(raw, raw) < LARGEST)
-    if not (raw.item(raw.argmin()) >= 0 and raw.item(raw.argmax()) <= 1):  # both find a NaN first
-        return False
-    off = raw.dot(np.ones(raw.shape[1])) - 1.0
-    return bool(off.dot(off) < (_SUM_SLACK / 2) ** 2)
+    if link is not Link.PROBABILITIES:
+        return all_within(raw, -LARGEST, LARGEST)
+    return all_within(raw, 0, 1) and all_within(raw.sum(axis=1), 1 - _SUM_SLACK / 2, 1 + _SUM_SLACK / 2)
+
+
+def all_within(values: Floats, low: float, high: float) -> bool:
+    """False if one is NaN. On a few values, it takes a third of the time of `min` and `max`."""
+    return not values.size or (low <= values.item(values.argmin()) and values.item(values.argmax()) <= high)
 
 
 @dataclass(frozen=True)

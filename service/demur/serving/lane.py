@@ -1,6 +1,6 @@
 """Batching. Requests in flight for one model share a call of its graph and a commit.
 
-There is no timer: a batch is whatever arrived while the last one ran, so a lone request never waits.
+There is no timer: a batch is what arrived while the last one ran and was answered, so a lone caller never waits.
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from demur.bundle.folder import Model
 from demur.bundle.instances import Instances, joined
 from demur.rejection.arrays import Floats
 from demur.rejection.rules import Rule
+from demur.serving import logs
 from demur.serving.answers import Answer, replayed
 from demur.serving.metrics import Metrics
 from demur.serving.quality.watching import Watch
@@ -89,13 +90,16 @@ class Lane:
         try:
             while self._waiting:
                 jobs, rows = self._take_batch()
+                took_all = not self._waiting
                 try:
                     await self._process(jobs, rows)
                 except Exception as error:  # each request reports it
-                    for job in jobs:
-                        if not job.answer.done():
-                            job.answer.set_exception(error)
-                if len(jobs) > 1:
+                    unanswered = [job.answer for job in jobs if not job.answer.done()]
+                    for answer in unanswered:
+                        answer.set_exception(error)
+                    if not unanswered:
+                        logs.exception("a batch failed after its requests were answered or had left")
+                if took_all and len(jobs) > 1:
                     await self._gather()
         finally:
             self._running = None

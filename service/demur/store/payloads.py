@@ -13,18 +13,19 @@ _FIRST = "SELECT 0, instances, contexts FROM requests WHERE id = ? AND instances
 _LATER = "SELECT start, instances, contexts FROM payloads WHERE request = ? AND start <= ? ORDER BY start DESC LIMIT 1"
 
 
-def split(
-    request: str, instances: Sequence[bytes], contexts: Sequence[bytes] | None, later: list[Row]
-) -> tuple[bytes, bytes | None]:
-    """From the JSON of each: the first part's two columns. The other parts' rows are added to `later`."""
+def parts(instances: Sequence[bytes], contexts: Sequence[bytes] | None) -> list[Row]:
+    """From the JSON of each: every part's start, instances and contexts."""
     size = _PART_WITH_CONTEXTS if contexts else _PART
-    if len(instances) > size:
-        for i in range(size, len(instances), size):
-            later.append(
-                (request, i, *split(request, instances[i : i + size], contexts and contexts[i : i + size], []))
-            )
-        instances, contexts = instances[:size], contexts and contexts[:size]
-    return b"[%b]" % b",".join(instances), b"[%b]" % b",".join(contexts) if contexts else None
+    if len(instances) <= size and not contexts:  # the same, for the most frequent case
+        return [(0, _joined(instances), None)]
+    return [
+        (i, _joined(instances[i : i + size]), _joined(contexts[i : i + size]) if contexts else None)
+        for i in range(0, len(instances), size)
+    ]
+
+
+def _joined(values: Sequence[bytes]) -> bytes:
+    return b"[%b]" % b",".join(values)
 
 
 def instances_of(tx: Transaction, requests: Sequence[str]) -> list[Row]:

@@ -123,15 +123,16 @@ class _Batch:
         results.set_flag(flagged, results.QUEUED, queued)
         results.set_flag(flagged, results.DRAWN, audited + audits.draw(rejected, chance))
 
-        packed, rows = bytes(flagged), []
-        parts: list[Row] = []
+        packed, rows, parts = bytes(flagged), [], []
         by_rule: dict[StoredRule, list[bytes]] = defaultdict(list)
         for name, request, start in zip(self.ids, self.requests, starts, strict=False):
             own = packed[(at := start * results.SIZE) : at + len(request.results)]
             by_rule[request.rule].append(own)
             key = request.key and request.key.name
-            sent = payloads.split(name, request.instances, request.contexts, parts)
+            (_, *sent), *later = payloads.parts(request.instances, request.contexts)
             rows.append((name, time, request.caller, bundle.id, request.rule.id ^ day, chance, key, own, *sent))
+            if later:
+                parts += [(name, *part) for part in later]
         tx.insert("rules", sorted([rule.row(day) for rule in by_rule]), "ON CONFLICT DO NOTHING")
         tx.insert("requests", rows)
         tx.insert("payloads", parts)
