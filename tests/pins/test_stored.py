@@ -1,0 +1,68 @@
+"""What users stored with each release opens whole. The folders under stored/ never change."""
+
+import gzip
+import json
+import shutil
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from demur.store import connect, schema
+from tests.pins import releases
+from tests.support import postgres
+from tests.support.server import Server
+
+RELEASES = sorted(Path(__file__).with_name("stored").iterdir(), key=lambda folder: int(folder.name))
+
+
+def assert_holds(found, expected, where="."):
+    """A later release may say more. Numbers may differ as much as two processors' arithmetic does."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_holds(found[key], value, f"{where}/{key}")
+    elif isinstance(expected, list):
+        for i, (own, value) in enumerate(zip(found, expected, strict=True)):
+            assert_holds(own, value, f"{where}/{i}")
+    else:
+        assert found == (pytest.approx(expected, abs=1e-5) if isinstance(expected, float) else expected), where
+
+
+def load(release, url):
+    store = url.partition(":")[0]
+    content = gzip.decompress((release / f"{store}.gz").read_bytes())
+    if store == "sqlite":
+        Path(url.removeprefix("sqlite:///")).write_bytes(content)
+    else:
+        command = [postgres.programs() / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", url]
+        subprocess.run(command, input=content, check=True, stdout=subprocess.DEVNULL)
+    return store
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+def test_a_releases_models_and_database_serve_as_they_did(release, database_url, tmp_path, demur):
+    expected = json.loads((release / "expected.json").read_text())
+    own = expected[load(release, database_url)]
+    shutil.copytree(release / "models", tmp_path / "models")
+    with Server(tmp_path, database=database_url) as server:
+        api = server.client(own["keys"]["a"])
+        server.client(own["keys"]["b"]).read("/v1/models", 401)
+        assert_holds(releases.readings(api, own["ids"]), own["readings"])
+
+        (waiting,) = api.claim("trained")
+        assert (waiting["id"], waiting["context"]) == (own["ids"][-1], "waits")
+        api.act(waiting, "resolve", label="bad")
+        assert api.events()[-1]["decision"] == waiting["id"]
+        assert_holds(releases.answers(api), expected["answers"])
+    demur("export-labels", "trained", "--out", labels := tmp_path / "labels.csv", "--database", database_url)
+    assert len(labels.read_text().splitlines()) > len(own["readings"]["reviews"]["resolved"])
+
+
+def test_the_newest_release_has_todays_schema(tmp_path):
+    """So no migration was edited, and a new one has its folder here."""
+    query = "SELECT sql FROM sqlite_schema ORDER BY name"
+    load(RELEASES[-1], old := f"sqlite:///{tmp_path}/old.db")
+    with closing(connect(old)) as released, closing(connect(f"sqlite:///{tmp_path}/new.db")) as fresh:
+        schema.migrate(fresh)
+        assert released.read(lambda tx: tx.run(query)) == fresh.read(lambda tx: tx.run(query))
