@@ -37,6 +37,10 @@ def as_predict(rows: Rows) -> dict[str, Any]:
     return {"instances": rows, "policy": {"max_reject_rate": 0.1}, "probabilities": True}
 
 
+def by_name(rows: Rows) -> dict[str, Any]:
+    return as_predict(rows) | {"instances": [{f"x{i}": value for i, value in enumerate(row)} for row in rows]}
+
+
 def as_infer(rows: Rows) -> dict[str, Any]:
     data = [value for row in rows for value in row]
     return {"inputs": [{"name": "x", "shape": [len(rows), FEATURES], "datatype": "FP32", "data": data}]}

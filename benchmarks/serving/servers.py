@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.serving import model
-from benchmarks.serving.load import Endpoint, on_the_servers_core
+from benchmarks.serving.load import Endpoint, by_name, on_the_servers_core
 from demur.api.server import WORKER_OPTIONS
 from demur.serving.options import Options
 from tests.support import postgres
@@ -38,8 +38,9 @@ def start_all(stack: ExitStack, scratch: Path) -> dict[str, Endpoint]:
     """By name. The first is Demur as it comes."""
     start = stack.enter_context
     found = {
-        "Demur": Endpoint(start(demur(scratch / "plain")).url + PREDICT),
+        "Demur": (plain := Endpoint(start(demur(scratch / "plain")).url + PREDICT)),
         "with a key": Endpoint(start(demur(scratch / "key", key=_KEY)).url + PREDICT, key=_KEY),
+        "features by name": Endpoint(plain.url, by_name),
     }
     if postgres.programs():  # it shares wrk's core
         database = start(postgres.Postgres()).new_database()
