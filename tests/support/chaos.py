@@ -11,7 +11,7 @@ import uuid
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from itertools import pairwise
+from itertools import combinations
 
 import httpx
 import psutil
@@ -33,7 +33,7 @@ class Traffic:
         self.servers, self.seed = servers, seed
         self.predicting, self.reviewing = threading.Event(), threading.Event()
         self.answered, self.verdicts, self.feed = {}, {}, []
-        self.leases = defaultdict(list)  # by review: [start, end]; the end is the start for one that was released
+        self.leases = defaultdict(list)  # by review: [start, end, when it came]; a released one ends at its start
         self.retries = Counter()
 
     def _caller_of_any_replica(self, rng):
@@ -73,7 +73,7 @@ class Traffic:
         while self.reviewing.is_set():
             for review in call("POST", "/v1/reviews/claim", question).json()["reviews"]:
                 end = datetime.fromisoformat(review["lease_expires_at"]).timestamp()
-                self.leases[review["id"]].append(held := [end - LEASE_SECONDS, end])
+                self.leases[review["id"]].append(held := [end - LEASE_SECONDS, end, time.time()])
                 path, lease, habit = f"/v1/reviews/{review['id']}", {"lease": review["lease"]}, rng.random()
                 if habit < 0.05:
                     held[1] = held[0]
@@ -184,6 +184,12 @@ def _crash(postgres, servers):
     return time.monotonic() - started
 
 
+def _overlap(earlier, later):
+    """A lease starts when its claim does, so another may be taken and released before that claim finds the review."""
+    start, end, _ = later
+    return start < earlier[1] - 1e-3 and (end > start or start > earlier[2])
+
+
 def _violations(traffic, servers, receiver):
     answered, verdicts, api = traffic.answered, traffic.verdicts, servers[0].api
     with ThreadPoolExecutor(4) as pool:
@@ -203,9 +209,7 @@ def _violations(traffic, servers, receiver):
         "verdicts lost": sum(stored[id_].get("label") != label for id_, label in verdicts.items()),
         "rejected decisions never reviewed": sum(d["queued"] and id_ not in verdicts for id_, d in answered.items()),
         "overlapping leases": sum(
-            later[0] < earlier[1] - 1e-3
-            for held in traffic.leases.values()
-            for earlier, later in pairwise(sorted(held))
+            _overlap(*pair) for held in traffic.leases.values() for pair in combinations(sorted(held), 2)
         ),
         "events missing or repeated in the feed": (news - announced).total() + (announced - news).total(),
         "events not delivered": sum(receiver.delivered.get(event["id"]) != event for event in traffic.feed),
