@@ -24,7 +24,6 @@ from demur.serving.service import Service
 from demur.serving.turnstile import SMALL_BYTES
 
 _HEADERS = b"content-type: %b\r\ncontent-length: %d\r\nx-request-id: %b\r\nx-content-type-options: nosniff\r\n"
-_CALLER = Role.CALLER
 
 
 class Exchange(ABC):
@@ -76,7 +75,7 @@ class Shortcut:
         """Neither this nor the next refuses anything: what is wrong, or has to wait, starts over `_patiently`."""
         try:
             if len(exchange.body) <= SMALL_BYTES and (who := steps.identify_at_once(self._service, exchange.headers)):
-                who.require(_CALLER)
+                who.require(Role.CALLER)
                 self._hold(exchange)
                 exchange.who = who
                 prediction, exchange.write = exchange.target.read(exchange.headers, exchange.body)

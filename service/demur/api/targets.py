@@ -32,7 +32,7 @@ class Target:
     read: Callable[[Mapping[bytes, bytes], bytes], tuple[Prediction, Write]]  # and how to word its answer
 
     def version(self) -> int | None:
-        return version_number(self.version_text) if self.version_text else None
+        return version_number(self.version_text)
 
     def key(self, caller: str, headers: Mapping[bytes, bytes], body: bytes) -> Key | None:
         if (header := headers.get(b"idempotency-key")) is None:

@@ -10,7 +10,6 @@ from demur.serving.options import Role
 from demur.serving.threads import Store
 from demur.store import keys
 
-_ADMIN = Role.ADMIN  # Python 3.11 is slow to look up a member
 _FRESH_SECONDS = 1.0  # how long a revoked key can go on working
 
 
@@ -26,7 +25,7 @@ class Principal:
         return None if self.role is Role.ADMIN else self.name
 
     def require(self, *roles: Role) -> None:
-        if self.role not in roles and self.role is not _ADMIN:
+        if self.role not in roles and self.role is not Role.ADMIN:
             needed = " or ".join(dict.fromkeys([*roles, Role.ADMIN]))
             raise Forbidden(f"this needs a key with the role {needed}; this one's is {self.role}")
 

@@ -19,9 +19,7 @@ _Call = tuple[Callable[[], Any], "asyncio.Future[Any]"]
 
 
 class Threads:
-    """Work that was given up on holds no memory and never runs. An executor's does both, and costs a lone request a
-    tenth of its time.
-    """
+    """Not an executor: here, work that was given up on is freed at once and never runs."""
 
     def __init__(self, name: str, count: int, seconds: float, too_slow: str) -> None:
         self._seconds, self._too_slow, self._count = seconds, too_slow, count

@@ -1,6 +1,6 @@
 """Storing a batch of decided requests, with their reviews and audits, in one transaction."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,8 +40,11 @@ class StoredRule(NamedTuple):
     def of(cls, bundle: int, policy: str, thresholds: str) -> "StoredRule":
         return cls(hashed_id(bundle, policy, thresholds), bundle, policy, thresholds)
 
+    def id_on(self, day: int) -> int:
+        return self.id ^ day
+
     def row(self, day: int) -> Row:
-        return self.id ^ day, self.bundle, day, self.policy, self.thresholds
+        return self.id_on(day), self.bundle, day, self.policy, self.thresholds
 
 
 @dataclass(slots=True)
@@ -117,7 +120,7 @@ class _Batch:
         flagged = bytearray().join([request.results for request in self.requests])
         reasons, everyone = results.reasons(bytes(flagged)), range(starts[-1])
         rejected, accepted = list(compress(everyone, reasons)), list(compress(everyone, map(not_, reasons)))
-        queued = rejected[: bisect_right(rejected, starts[self.queued] - 1)]
+        queued = rejected[: bisect_left(rejected, starts[self.queued])]
         chance = audits.audit_chance(settings.audit_rate, settings.audits_per_day, audits_today, len(accepted))
         audited = audits.draw(accepted, chance)
         results.set_flag(flagged, results.QUEUED, queued)
@@ -130,7 +133,7 @@ class _Batch:
             by_rule[request.rule].append(own)
             key = request.key and request.key.name
             (_, *sent), *later = payloads.parts(request.instances, request.contexts)
-            rows.append((name, time, request.caller, bundle.id, request.rule.id ^ day, chance, key, own, *sent))
+            rows.append((name, time, request.caller, bundle.id, request.rule.id_on(day), chance, key, own, *sent))
             if later:
                 parts += [(name, *part) for part in later]
         tx.insert("rules", sorted([rule.row(day) for rule in by_rule]), "ON CONFLICT DO NOTHING")
