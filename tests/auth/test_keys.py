@@ -26,8 +26,24 @@ def test_the_command_line_makes_and_lists_scopes_and_warns_of_a_model_that_is_no
     }
 
 
+def test_the_command_line_makes_and_lists_keys_for_queues_and_for_machines(demur, database_url):
+    def create(name, *options, role="reviewer", code=0):
+        return demur("keys", "create", name, "--role", role, *options, "--database", database_url, code=code)
+
+    create("anna", "--queue", "de", "--queue", "at")
+    create("llm", "--machine")
+    assert "cannot name a queue" in create("wrong", "--queue", "de,at", code=2).err
+    assert "is for the role reviewer" in create("wrong", "--machine", role="admin", code=2).err
+    rows = [line.split("\t") for line in demur("keys", "list", "--database", database_url).out.splitlines()]
+    assert {row[0]: (row[1], row[5]) for row in rows} == {
+        "anna": ("reviewer", "queues at, de"),
+        "llm": ("reviewer (machine)", "all queues"),
+    }
+
+
 def test_a_replica_of_the_first_release_refuses_the_keys_that_it_would_misread(database):
     made = [("plain", "caller", ()), ("scoped", "admin", ["m"]), ("owner", "owner", ())]
+    made += [("queued", "reviewer", (), ["de"]), ("machine", "reviewer", (), (), True)]
     hashes = {each[0]: hashlib.sha256(database.write(keys.create, *each).encode()).hexdigest() for each in made}
     # That release reads this table alone. It is open while there is no row, and fails on a role that it does not know.
     rows = database.read(lambda tx: tx.run("SELECT hash, name, role FROM api_keys WHERE revoked_at IS NULL"))
@@ -35,6 +51,8 @@ def test_a_replica_of_the_first_release_refuses_the_keys_that_it_would_misread(d
         "plain": True,
         "scoped": False,
         "owner": False,
+        "queued": False,
+        "machine": False,
     }
     assert {role for *_, role in rows} <= {"caller", "reviewer", "monitor", "admin"}
 

@@ -44,7 +44,8 @@ def test_a_review_that_is_released_with_keep_place_is_its_reviewers_next(api, ad
 
 
 def test_an_open_service_says_so_and_trusts_a_browser_behind_a_proxy_only_if_it_takes_any_host(api, tmp_path):
-    assert api.read("/v1/me") == {"name": None, "role": "admin", "models": None, "open": True}
+    anyone = {"name": None, "role": "admin", "models": None, "queues": None, "machine": False, "open": True}
+    assert api.read("/v1/me") == anyone
     proxied = {"origin": "https://tools.example", "sec-fetch-site": "same-origin"}
     api.call("GET", "/v1/me", headers=proxied, status=403)
     write_claims(tmp_path / "models" / "claims")

@@ -52,6 +52,9 @@ class Keyring:
         started = time.monotonic()
         stored = await self._database.keys.read(keys.every)
         in_use = (key for key in stored if key.revoked_at is None)
-        self._principals = {key.hash: Principal(key.name, Role(key.role), key.hash, key.models) for key in in_use}
+        self._principals = {
+            key.hash: Principal(key.name, Role(key.role), key.hash, key.models, key.queues, key.machine)
+            for key in in_use
+        }
         self.is_open = not stored
         self._read_at = started

@@ -31,6 +31,8 @@ class StoredKey:
     created_at: float
     revoked_at: float | None
     models: tuple[str, ...] | None  # None means every model.
+    queues: tuple[str, ...] | None  # None means every queue.
+    machine: bool
 
 
 def hash_of(key: bytes) -> str:
@@ -38,18 +40,28 @@ def hash_of(key: bytes) -> str:
     return hashlib.sha256(key).hexdigest()
 
 
-def create(tx: Transaction, name: str, role: str, models: Collection[str] = ()) -> str:
-    """Returns the key, which cannot be read again. Without `models` it has them all.
+def create(
+    tx: Transaction,
+    name: str,
+    role: str,
+    models: Collection[str] = (),
+    queues: Collection[str] = (),
+    machine: bool = False,
+) -> str:
+    """Returns the key, which cannot be read again. Without `models` it has them all, and so with `queues`.
 
     A revoked key's name may be used anew, and keeps its decisions.
     """
     if not re.fullmatch(r"\w[\w .@+-]{0,99}", name) or name in ENVIRONMENT_KEYS:
         raise InvalidInput(f"expected up to 100 letters, digits, spaces or ._@+-, got {show(name)}", "NAME")
+    if machine and role != "reviewer":
+        raise InvalidInput(f"is for the role reviewer, not {role}", "--machine")
     key = f"demur_{secrets.token_hex(32)}"
     digest = hash_of(key.encode())
-    if models or role not in _FIRST_ROLES:
-        digest, listed = _GRANTED + digest, json.dumps(sorted(set(models))) if models else None
-        tx.insert("key_grants", "hash, role, models", [(digest, role, listed)])
+    if models or queues or machine or role not in _FIRST_ROLES:
+        digest = _GRANTED + digest
+        grant = (digest, role, _as_json(models), _as_json(queues), int(machine))
+        tx.insert("key_grants", "hash, role, models, queues, machine", [grant])
     row = (digest, name, role if role in _FIRST_ROLES else "monitor", tx.now())
     if not tx.one(f"INSERT INTO api_keys ({_COLUMNS}) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1", *row):
         raise Conflict(f"a key named {show(name)} exists; revoke it first, or choose another name")
@@ -80,9 +92,18 @@ def every(tx: Transaction) -> list[StoredKey]:
     """Includes revoked keys: once a key has existed, the service is never open again."""
     rows = tx.run(
         f"""SELECT coalesce(substr(g.hash, {len(_GRANTED) + 1}), k.hash), name, coalesce(g.role, k.role), created_at,
-           revoked_at, models FROM api_keys k LEFT JOIN key_grants g ON g.hash = k.hash ORDER BY created_at"""
+           revoked_at, models, queues, machine
+           FROM api_keys k LEFT JOIN key_grants g ON g.hash = k.hash ORDER BY created_at"""
     )
     return [
-        StoredKey(digest, name, role, created_at, revoked_at, None if models is None else tuple(json.loads(models)))
-        for digest, name, role, created_at, revoked_at, models in rows
+        StoredKey(digest, name, role, created_at, revoked_at, _from_json(models), _from_json(queues), bool(machine))
+        for digest, name, role, created_at, revoked_at, models, queues, machine in rows
     ]
+
+
+def _as_json(names: Collection[str]) -> str | None:
+    return json.dumps(sorted(set(names))) if names else None
+
+
+def _from_json(names: str | None) -> tuple[str, ...] | None:
+    return None if names is None else tuple(json.loads(names))

@@ -21,10 +21,12 @@ class Principal:
     role: Role
     key_hash: str | None = None
     models: tuple[str, ...] | None = None  # None means every model.
+    queues: tuple[str, ...] | None = None  # None means every queue.
+    machine: bool = False  # A reviewer that is a program.
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.models, None if self.role is Role.ADMIN else self.name)
+        return Scope(self.models, None if self.role is Role.ADMIN else self.name, self.queues)
 
     def may(self, *roles: Role) -> bool:
         """Whether it may do what one of these roles may. An owner may do all that a monitor may."""

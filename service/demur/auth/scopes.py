@@ -1,12 +1,26 @@
-"""Which models a key may see, and whose decisions. What lies outside its scope is answered as if it did not exist."""
+"""Which models and queues a key may see, and whose decisions.
 
+What lies outside its scope is answered as if it did not exist.
+"""
+
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from demur.errors import NotFound, show, show_all
+from demur.errors import Forbidden, InvalidInput, NotFound, show, show_all
 
 T = TypeVar("T")
+
+DEFAULT_QUEUE = "default"  # The queue of a request that names none.
+_QUEUE_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def checked_queue(name: object, field: str = "queue") -> str:
+    if not (isinstance(name, str) and _QUEUE_NAME.fullmatch(name)):
+        cause = "a queue's name is 1 to 64 letters, digits or ._- and does not begin with . or -"
+        raise InvalidInput(f"{show(name)} cannot name a queue: {cause}", field)
+    return name
 
 
 class UnknownModel(NotFound):
@@ -28,9 +42,17 @@ class Scope:
 
     models: tuple[str, ...] | None = None  # None means every model.
     actor: str | None = None  # Whose decisions, events and leases. None means everyone's.
+    queues: tuple[str, ...] | None = None  # None means every queue. A name stands for that queue of every model.
 
     def covers(self, model: str) -> bool:
         return self.models is None or model in self.models
+
+    def queues_of(self, model: str) -> tuple[str, ...] | None:
+        """None means every queue."""
+        return self.queues if self.covers(model) else ()
+
+    def covers_queue(self, model: str, queue: str) -> bool:
+        return (own := self.queues_of(model)) is None or queue in own
 
     def covers_decision(self, model: str, caller: str) -> bool:
         return self.covers(model) and self.actor in (None, caller)
@@ -46,17 +68,39 @@ class Scope:
         self.require(model)
         return replace(self, models=(model,))
 
+    def in_queue(self, queue: str | None) -> "Scope":
+        """Narrowed to the queue that a request names, if it names one."""
+        if queue is None:
+            return self
+        checked_queue(queue)
+        if self.queues is not None and queue not in self.queues:
+            raise Forbidden(f"this key may not use the queue {show(queue)}; its own are {show_all(self.queues)}")
+        return replace(self, queues=(queue,))
+
     def visible(self, by_model: Mapping[str, T]) -> dict[str, T]:
         return {model: value for model, value in by_model.items() if self.covers(model)}
 
     @property
     def condition(self) -> str:
         """For a WHERE clause on a table with the column `model`. Its placeholders take `values`."""
-        return "TRUE" if self.models is None else f"model IN ({','.join('?' * len(self.models)) or 'NULL'})"
+        return _one_of("model", self.models)
 
     @property
     def values(self) -> tuple[str, ...]:
         return self.models or ()
+
+    @property
+    def case_condition(self) -> str:
+        """As `condition`, on a table that also has the column `queue`. Its placeholders take `case_values`."""
+        return f"{self.condition} AND {_one_of('queue', self.queues)}"
+
+    @property
+    def case_values(self) -> tuple[str, ...]:
+        return self.values + (self.queues or ())
+
+
+def _one_of(column: str, names: tuple[str, ...] | None) -> str:
+    return "TRUE" if names is None else f"{column} IN ({','.join('?' * len(names)) or 'NULL'})"
 
 
 EVERYTHING = Scope()

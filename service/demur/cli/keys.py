@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from demur.auth.roles import Role
+from demur.auth.scopes import checked_queue
 from demur.cli.options import DatabaseUrl
 from demur.errors import show_all
 from demur.options import DEFAULT_DATABASE
@@ -26,6 +27,13 @@ def create(
         list[str] | None,
         typer.Option(metavar="NAME", help="A model that it may see. Repeat it for several. Default: every model."),
     ] = None,
+    queue: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A queue that it may use. Repeat it for several. Default: every queue."),
+    ] = None,
+    machine: Annotated[
+        bool, typer.Option("--machine", help="For a reviewer that is a program. It may answer before people do.")
+    ] = False,
 ) -> None:
     """Print a new key. Only its hash is kept, so it cannot be shown again."""
     from demur.auth import keys
@@ -34,8 +42,9 @@ def create(
     from demur.registry.review_settings import all_settings
 
     models = [checked_name(each) for each in model or ()]
+    queues = [checked_queue(each, "--queue") for each in queue or ()]
     with closing(open_database(database)) as opened:
-        print(opened.write(keys.create, name, role.value, models))
+        print(opened.write(keys.create, name, role.value, models, queues, machine))
         known = opened.read(all_settings)
     if not known:
         note = "this database has no model yet. The key works only for a service that uses it (see --database)"
@@ -46,7 +55,7 @@ def create(
 
 @app.command("list")
 def list_(database: DatabaseUrl = DEFAULT_DATABASE) -> None:
-    """Print each key's name, role, dates and models, separated by tabs."""
+    """Print each key's name, role, dates, models and queues, separated by tabs."""
     from demur.auth import keys
     from demur.db import open_database
 
@@ -58,7 +67,9 @@ def list_(database: DatabaseUrl = DEFAULT_DATABASE) -> None:
     for key in stored:
         state = "in use" if key.revoked_at is None else f"revoked {date(key.revoked_at)}"
         models = "all models" if key.models is None else f"only {', '.join(key.models)}"
-        print(key.name, key.role, f"created {date(key.created_at)}", state, models, sep="\t")
+        queues = "all queues" if key.queues is None else f"queues {', '.join(key.queues)}"
+        role = f"{key.role} (machine)" if key.machine else key.role
+        print(key.name, role, f"created {date(key.created_at)}", state, models, queues, sep="\t")
     if not stored:
         print("There are no keys, so the service is open.", file=sys.stderr)
 

@@ -16,11 +16,15 @@ class Identity(ResponseBody):
     name: str | None = Field(description="The key's. Null while the service is open.")
     role: Role
     models: list[str] | None = Field(description="The only models that the key may see. Null means every model.")
+    queues: list[str] | None = Field(description="The only queues that the key may use. Null means every queue.")
+    machine: bool = Field(description="Whether it is a machine reviewer's key.")
     open: bool = Field(description="Whether no key has ever existed, so that everyone is an admin.")
 
 
 @router.get("/v1/me")
 async def get_me(who: Annotated[Principal, allowing(*Role)]) -> Identity:
     """Whose key this is, and what it may do."""
-    models = None if who.models is None else list(who.models)
-    return Identity(name=who.name or None, role=who.role, models=models, open=who is ANYONE)
+    models, queues = (None if names is None else list(names) for names in (who.models, who.queues))
+    return Identity(
+        name=who.name or None, role=who.role, models=models, queues=queues, machine=who.machine, open=who is ANYONE
+    )
