@@ -1,5 +1,6 @@
 """The last step of training and importing: write the bundle, and summarise how well it does."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +41,7 @@ class BundleParts:
     labels: Ints
     correction: Correction | None = None
     novel: Mask | None = None
+    files: Mapping[str, bytes] | None = None  # those that texts and pictures need
 
 
 def publish(parts: BundleParts, folder: Path) -> Path:
@@ -48,7 +50,7 @@ def publish(parts: BundleParts, folder: Path) -> Path:
     calibration = checked_calibration(parts)
     settings = read_settings(folder)
     changes = changes_for_callers(served_manifest(folder), parts.manifest)
-    version = add_version(folder, to_files(parts.manifest, parts.onnx, calibration))
+    version = add_version(folder, to_files(parts.manifest, parts.onnx, calibration, parts.files))
 
     if len(calibration.labels):
         rare = [name for name, count in zip(classes, calibration.counts, strict=True) if count < FEW_ROWS]

@@ -6,7 +6,7 @@ import numpy as np
 
 from demur.arrays import Floats, Ints
 from demur.bundle.dates import PLACES, place_in
-from demur.bundle.manifest import DateFeature, Feature, NumberFeature
+from demur.bundle.manifest import ContentFeature, DateFeature, Feature, NumberFeature
 from demur.bundle.values import UNSEEN
 
 
@@ -15,7 +15,7 @@ class Encoder:
 
     The columns are every number, in order, and then the indicators: per category, for rare values in a feature that
     had some, for a missing value in a feature that had some, and last for each place in a date's cycles. A feature
-    that is marked as unused gets no column.
+    that is marked as unused gets no column, and neither does a text or a picture.
 
     A date is clipped to its training range. Live traffic is always later than that range, and a network would
     otherwise extrapolate a trend without limit.
@@ -69,6 +69,8 @@ class Encoder:
 
 def _indicated(feature: Feature) -> list[float]:
     """The values of a feature that get an indicator column."""
+    if isinstance(feature, ContentFeature):
+        return []
     if isinstance(feature, NumberFeature):
         return [np.nan] if feature.had_missing and feature.scaling else []
     return [*range(len(feature.categories)), *[UNSEEN] * feature.had_rare, *[np.nan] * feature.had_missing]

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from demur.archives.contents import MANIFEST as MANIFEST
 from demur.bundle.bundle import Bundle
-from demur.bundle.manifest import FORMAT, Manifest
+from demur.bundle.manifest import CONTENT_FORMAT, FORMAT, Manifest
 from demur.bundle.runtimes import load_runtime
 from demur.bundle.runtimes.tabular import GRAPH
 from demur.errors import BundleError, DemurError, first_problem, show
@@ -24,12 +24,16 @@ from demur.rejection.scores import Scores, fits
 CALIBRATION = "calibration.npz"
 
 
-def to_files(manifest: Manifest, onnx: bytes | None, calibration: Calibration) -> dict[str, bytes]:
-    """The same parts always give the same bytes."""
+def to_files(
+    manifest: Manifest, onnx: bytes | None, calibration: Calibration, others: Mapping[str, bytes] | None = None
+) -> dict[str, bytes]:
+    """The same parts always give the same bytes. `others` are the files that texts and pictures need."""
     arrays = io.BytesIO()
     np.savez_compressed(arrays, **_arrays(calibration))
-    files = {CALIBRATION: arrays.getvalue()} | ({} if onnx is None else {GRAPH: onnx})
-    manifest = manifest.model_copy(update={"sha256": {name: _sha256(content) for name, content in files.items()}})
+    files = {CALIBRATION: arrays.getvalue()} | ({} if onnx is None else {GRAPH: onnx}) | dict(others or {})
+    digests = {name: _sha256(content) for name, content in files.items()}
+    version = CONTENT_FORMAT if manifest.content_features else FORMAT
+    manifest = manifest.model_copy(update={"format": version, "sha256": digests})
     return files | {MANIFEST: _manifest_text(manifest).encode()}
 
 
@@ -80,9 +84,10 @@ def _read_checked(path: Path, manifest: Manifest) -> bytes:
 def parse_manifest(content: bytes) -> Manifest:
     try:
         document = json.loads(content)
-        if isinstance(document, dict) and document.get("format") != FORMAT:
+        if isinstance(document, dict) and document.get("format") not in (FORMAT, CONTENT_FORMAT):
             found = show(document.get("format"))
-            raise BundleError(f"{MANIFEST} has format {found}, and this release of Demur reads format {FORMAT}")
+            known = f"formats {FORMAT} and {CONTENT_FORMAT}"
+            raise BundleError(f"{MANIFEST} has format {found}, and this release of Demur reads {known}")
         return Manifest.model_validate(document)
     except ValidationError as error:
         raise BundleError(f"{MANIFEST}: {first_problem(error.errors())}") from None

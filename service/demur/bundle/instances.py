@@ -3,10 +3,10 @@
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, filterfalse, starmap
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from demur.arrays import Floats
 from demur.bundle.manifest import Manifest
 from demur.bundle.values import Coder
 from demur.errors import InvalidInput, field_path, show, show_all
+
+if TYPE_CHECKING:
+    from demur.bundle.content.embeddings import Embeddings
 
 Texts = NDArray[np.object_]  # a column of strings for each of `Manifest.text_features`
 Rows = Sequence[Sequence[Any]]
@@ -28,6 +31,9 @@ class Instances:
     values: Floats  # a column per feature: a number, a date's seconds, or a category's index or UNSEEN; NaN if missing
     texts: Texts | None = None  # only for an imported graph that takes strings
     rows: Rows = ()  # each instance's values as they were sent, in the manifest's order; empty for a table's rows
+    # By feature: its texts, with "" for a missing one; or its picture files, with None for a missing one.
+    contents: dict[str, Sequence[Any]] = field(default_factory=dict)
+    embeddings: dict[str, "Embeddings"] = field(default_factory=dict)  # by feature, if they are already known
 
 
 def joined(parts: Sequence[Instances]) -> Instances:
@@ -35,7 +41,9 @@ def joined(parts: Sequence[Instances]) -> Instances:
     if len(parts) == 1:
         return parts[0]
     texts = [part.texts for part in parts if part.texts is not None]
-    return Instances(np.concatenate([part.values for part in parts]), np.concatenate(texts) if texts else None)
+    batch = Instances(np.concatenate([part.values for part in parts]), np.concatenate(texts) if texts else None)
+    batch.contents = {name: [cell for part in parts for cell in part.contents[name]] for name in parts[0].contents}
+    return batch
 
 
 class InstanceParser:
@@ -43,6 +51,7 @@ class InstanceParser:
 
     def __init__(self, manifest: Manifest, coders: Sequence[Coder]) -> None:
         self._names, self._coders = [feature.name for feature in manifest.features], coders
+        self._takes_string = len(manifest.features) == len(manifest.content_features) == 1
         self._all_numbers = all(feature.type == "number" for feature in manifest.features)
         self._pack = struct.Struct(f"<{len(coders)}d").pack  # three times as fast as numpy on lists
         pick = itemgetter(*self._names)
@@ -66,6 +75,8 @@ class InstanceParser:
         return [self._row(instance, i) for i, instance in enumerate(instances)]
 
     def _row(self, instance: object, i: int) -> Sequence[Any]:
+        if self._takes_string and isinstance(instance, str):
+            return (instance,)
         if isinstance(instance, list | tuple):
             if len(instance) != len(self._names):
                 cause = f"expected {len(self._names)} values ({show_all(self._names)}), got {len(instance)}"

@@ -7,11 +7,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from demur.bundle.dates import Cycle, iso_text
+from demur.bundle.images.resize import Resize
 from demur.rejection.links import Link
 from demur.rejection.policy import Share
 
 FORMAT = 1
+CONTENT_FORMAT = 2  # of a bundle with text or image features
 ClassShare = Annotated[float, Field(gt=0, lt=1)]
+NgramSize = Annotated[int, Field(ge=1, le=8)]
 
 
 class Part(BaseModel):
@@ -38,7 +41,7 @@ class Scaling(Part):
     scale: float = Field(gt=0)
 
 
-def _unless_default(default: bool | None) -> Any:
+def _unless_default(default: object) -> Any:
     """A key that is written only when it is needed, so that earlier releases can read every other bundle."""
     return Field(default, exclude_if=lambda value: value == default)
 
@@ -83,7 +86,79 @@ class BooleanFeature(CategoryFeature):
     always: bool | None = None  # if only one value was seen; the other is then novel
 
 
-Feature = Annotated[NumberFeature | DateFeature | CategoryFeature | BooleanFeature, Field(discriminator="type")]
+class Familiarity(Part):
+    """What the texts or pictures were like that the bundle was made from. Its arrays are in content.npz."""
+
+    threshold: float  # a row at a greater distance is novel
+    neighbours: int = Field(1, ge=1)
+    distances: Histogram | None = None  # of rows that are not among the references
+    topics: tuple[str, ...] = ()  # a name for each group of similar rows
+    topic_counts: tuple[int, ...] = ()
+
+
+class NgramSpec(Part):
+    words: tuple[NgramSize, NgramSize] = (1, 2)  # the shortest and the longest
+    characters: tuple[NgramSize, NgramSize] = (2, 5)
+    max_characters: int = Field(20_000, ge=2, le=1_000_000)
+
+
+class ContentFeature(Part):
+    """A text or a picture. Its column of `Instances.values` is not read."""
+
+    name: str
+    encoder: str | None = None  # the name of one of the manifest's encoders
+    had_missing: bool = False  # empty ones are usual, and so not novel
+    histogram: Histogram = Histogram(counts=(), missing=0)  # of a text's length in characters
+    familiarity: Familiarity | None = None
+    unused: Literal[False] = _unless_default(False)
+
+
+class TextFeature(ContentFeature):
+    type: Literal["text"] = "text"
+    windows: int = Field(1, ge=1, le=64)  # the most that the encoder reads of one text
+    ngrams: NgramSpec | None = None
+
+
+class ImageFeature(ContentFeature):
+    type: Literal["image"] = "image"
+    encoder: str
+
+
+class EncoderSpec(Part):
+    """A graph in a file of its own, whose outputs are `embedding` and, for a classifier, `logits`."""
+
+    name: str = Field(pattern=r"^[a-z0-9-]{1,40}$")
+    type: str
+    width: int = Field(ge=1)
+    logits: int = Field(0, ge=0)  # how many it gives
+    origin: dict[str, JsonValue] = {}  # its source, revision and licence, for people to read
+
+    @property
+    def graph_file(self) -> str:
+        return f"{self.name}.encoder.onnx"
+
+
+class TextEncoderSpec(EncoderSpec):
+    """Takes `input_ids` and `attention_mask`: int64, rows × tokens."""
+
+    type: Literal["text"] = "text"
+    max_tokens: int = Field(ge=4, le=8192)  # of one window, with the special tokens and the prefix
+    prefix: str = ""
+
+    @property
+    def tokenizer_file(self) -> str:
+        return f"{self.name}.tokenizer.json"
+
+
+class ImageEncoderSpec(EncoderSpec):
+    """Takes `pixels`: uint8, rows × height × width × RGB."""
+
+    type: Literal["image"] = "image"
+    resize: Resize
+
+
+ColumnFeature = NumberFeature | DateFeature | CategoryFeature | BooleanFeature
+Feature = Annotated[ColumnFeature | TextFeature | ImageFeature, Field(discriminator="type")]
 InputType = Literal[
     "float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
     "bool", "string",
@@ -95,6 +170,8 @@ class GraphInput(Part):
     dtype: InputType
     features: tuple[str, ...]  # the input takes these features' columns, in this order
     shape: tuple[int, ...] | None = None  # if not [rows, columns]; -1 stands for the rows
+    # Anything but columns is of one text or image feature, as float32.
+    takes: Literal["columns", "embedding", "logits", "ngrams"] = _unless_default("columns")
 
 
 class GraphSpec(Part):
@@ -132,6 +209,9 @@ class Manifest(Part):
     class_shares: tuple[ClassShare, ...] | None = None  # in real traffic, if the data was rebalanced
     trained_rule: TrainedRule | None = None
     graph: GraphSpec | None  # None: a score-only bundle, whose features are the scores
+    encoders: tuple[Annotated[TextEncoderSpec | ImageEncoderSpec, Field(discriminator="type")], ...] = _unless_default(
+        ()
+    )
     origin: dict[str, JsonValue] = {}  # how it was made, for people to read
     sha256: dict[str, str] = {}  # of the bundle's other files
     features: tuple[Feature, ...] = Field(min_length=1)
@@ -155,6 +235,28 @@ class Manifest(Part):
         elif self.graph.encoded and self.graph.text_features:
             raise ValueError("an encoded graph takes no strings")
         return self
+
+    @model_validator(mode="after")
+    def _content_agrees(self) -> Self:
+        encoders = {encoder.name: encoder for encoder in self.encoders}
+        offered: set[tuple[str, ...]] = set()
+        for feature in self.content_features:
+            if self.graph is None:
+                raise ValueError("a text or image feature needs a graph")
+            if feature.encoder is not None:
+                if (encoder := encoders.get(feature.encoder)) is None or encoder.type != feature.type:
+                    raise ValueError(f"there is no {feature.type} encoder named {feature.encoder}")
+                offered |= {(takes, feature.name) for takes in ["embedding"] + ["logits"] * bool(encoder.logits)}
+            if isinstance(feature, TextFeature) and feature.ngrams:
+                offered.add(("ngrams", feature.name))
+        for graph_input in self.graph.inputs if self.graph else ():
+            if graph_input.takes != "columns" and (graph_input.takes, *graph_input.features) not in offered:
+                raise ValueError(f"the input {graph_input.name} needs one feature that has {graph_input.takes}")
+        return self
+
+    @property
+    def content_features(self) -> list[TextFeature | ImageFeature]:
+        return [feature for feature in self.features if isinstance(feature, TextFeature | ImageFeature)]
 
     @property
     def score_only(self) -> bool:
@@ -185,6 +287,8 @@ def _repeats(names: Sequence[str]) -> bool:
 
 
 def _typical(feature: Feature) -> float | str | bool | None:
+    if isinstance(feature, ContentFeature):
+        return "an example" if feature.type == "text" else None
     if isinstance(feature, BooleanFeature):
         return feature.histogram.counts[1] > feature.histogram.counts[0]
     if isinstance(feature, CategoryFeature):

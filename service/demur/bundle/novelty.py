@@ -7,7 +7,15 @@ import numpy as np
 from demur.arrays import Floats, Mask
 from demur.bundle.dates import YEAR
 from demur.bundle.instances import Texts
-from demur.bundle.manifest import BooleanFeature, CategoryFeature, DateFeature, Feature, GraphSpec, NumberFeature
+from demur.bundle.manifest import (
+    BooleanFeature,
+    CategoryFeature,
+    ContentFeature,
+    DateFeature,
+    Feature,
+    GraphSpec,
+    NumberFeature,
+)
 
 _LATER_BY = 10 * YEAR  # later dates are expected, but one this much later is a typing error or a placeholder
 
@@ -32,7 +40,7 @@ class Novelty:
         self._coded = [
             (i, texts.index(f.name) if f.name in texts else None, frozenset(f.codes))
             for i, f in enumerate(features)
-            if f.codes and not f.unused
+            if not isinstance(f, ContentFeature) and f.codes and not f.unused
         ]
 
     def of(self, values: Floats, texts: Texts | None = None) -> Mask:
@@ -47,7 +55,7 @@ class Novelty:
 
 def never_missing(feature: Feature) -> bool:
     """Whether the model uses the feature, and has never seen it without a value."""
-    return not (feature.had_missing or feature.unused)
+    return not (feature.had_missing or feature.unused or isinstance(feature, ContentFeature))
 
 
 def _is_imputed(feature: Feature, encoded: bool) -> bool:
@@ -55,7 +63,7 @@ def _is_imputed(feature: Feature, encoded: bool) -> bool:
 
 
 def _known_range(feature: Feature) -> tuple[float, float]:
-    if feature.unused or feature.codes:
+    if isinstance(feature, ContentFeature) or feature.unused or feature.codes:
         return -np.inf, np.inf
     if isinstance(feature, BooleanFeature) and feature.always is not None:
         return float(feature.always), float(feature.always)

@@ -10,7 +10,7 @@ from math import isnan, nan
 from unicodedata import normalize
 
 from demur.bundle.dates import iso_text, seconds_of
-from demur.bundle.manifest import BooleanFeature, CategoryFeature, DateFeature, Feature
+from demur.bundle.manifest import BooleanFeature, CategoryFeature, ContentFeature, DateFeature, Feature
 from demur.errors import InvalidInput, show
 from demur.rejection.scores import LARGEST
 
@@ -34,6 +34,8 @@ _BOOLEANS = dict.fromkeys(MISSING_MARKS, nan) | {
 
 def coder_of(feature: Feature) -> Coder:
     """The coder raises `InvalidInput`, with no field, for a value that this feature cannot have."""
+    if isinstance(feature, ContentFeature):
+        return _content
     if isinstance(feature, BooleanFeature):
         return _boolean
     if isinstance(feature, CategoryFeature):
@@ -78,6 +80,12 @@ def text_coder(feature: CategoryFeature) -> Callable[[object], str]:
         return missing if value is None else tidy(str(value)) or missing
 
     return text
+
+
+def _content(value: object) -> float:
+    if value is not None and not isinstance(value, str):
+        raise InvalidInput(f"expected a string, got {show(value)}")
+    return 0.0
 
 
 def _number_or_missing(value: object) -> float:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from demur.bundle.feature_summary import category_shares, decile
 from demur.bundle.folder import Model
-from demur.bundle.manifest import Feature, NumberFeature
+from demur.bundle.manifest import CategoryFeature, Feature, NumberFeature
 from demur.bundle.values import readable
 from demur.shapes import RequestBody, ResponseBody
 
@@ -18,7 +18,7 @@ class FeatureAnswer(ResponseBody):
     """Its figures are of the rows that the bundle was made from. A date's are ISO 8601 text."""
 
     name: str
-    type: Literal["number", "date", "category", "boolean"]
+    type: Literal["number", "date", "category", "boolean", "text", "image"]
     minimum: float | str | None = None
     maximum: float | str | None = None
     median: float | str | None = None
@@ -28,12 +28,12 @@ class FeatureAnswer(ResponseBody):
 
     @classmethod
     def of(cls, feature: Feature) -> "FeatureAnswer":
-        figures: dict[str, Any]
+        figures: dict[str, Any] = {}
         if isinstance(feature, NumberFeature):
             values = (feature.minimum, *(decile(feature, tenths) for tenths in (1, 5, 9)), feature.maximum)
             minimum, low, median, high, maximum = (readable(feature, value) for value in values)
             figures = {"minimum": minimum, "maximum": maximum, "median": median, "usual": (low, high)}
-        else:
+        elif isinstance(feature, CategoryFeature):
             figures = {"categories": feature.categories, "shares": category_shares(feature)}
         return cls(name=feature.name, type=feature.type, **figures)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from demur.arrays import Floats, Ints
 from demur.bundle.instances import Instances, Texts
-from demur.bundle.manifest import BooleanFeature, Manifest
+from demur.bundle.manifest import BooleanFeature, Manifest, NumberFeature
 from demur.bundle.runtimes.graph import Graph
 from demur.bundle.values import tidy
 from demur.errors import BundleError, InvalidInput, show_all
@@ -108,7 +108,8 @@ def with_unused_marked(manifest: Manifest, graph: Graph, batch: Instances) -> Ma
 
     features, used = list(manifest.features), []
     for i, feature in enumerate(manifest.features):
-        if is_constant(feature) and feature.type != "category" and not feature.codes and len(rows) > 1:
+        can_vary = isinstance(feature, NumberFeature | BooleanFeature) and not feature.codes
+        if can_vary and is_constant(feature) and len(rows) > 1:
             value = float(values[0, i])
             far = 1000 * (abs(value) + 1)
             others = [1 - value] if isinstance(feature, BooleanFeature) else [value + 1, value - 1, far, -far]

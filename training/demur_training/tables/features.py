@@ -10,6 +10,7 @@ from demur.arrays import Floats, Mask
 from demur.bundle.manifest import (
     BooleanFeature,
     CategoryFeature,
+    ContentFeature,
     DateFeature,
     Feature,
     Histogram,
@@ -52,7 +53,7 @@ def learn_features(table: Table, names: Sequence[str], rows: Mask, types: Mappin
 
 def is_constant(feature: Feature) -> bool:
     """Whether every row had the same value."""
-    if feature.had_missing:
+    if feature.had_missing or isinstance(feature, ContentFeature):
         return False
     if isinstance(feature, NumberFeature):
         return feature.minimum == feature.maximum
@@ -157,6 +158,8 @@ def summary(features: Sequence[Feature]) -> str:
     """A table of each column's type and values, for the user to check."""
 
     def values(feature: Feature) -> str:
+        if isinstance(feature, ContentFeature):
+            return ""
         if isinstance(feature, DateFeature):
             cycles = f", and its {' and '.join(feature.cycles)}" if feature.cycles else ""
             return f"{readable(feature, feature.minimum)} to {readable(feature, feature.maximum)}{cycles}"

@@ -7,7 +7,7 @@ import polars as pl
 
 from demur.arrays import Floats
 from demur.bundle.instances import Texts
-from demur.bundle.manifest import CategoryFeature, DateFeature, Feature, Manifest
+from demur.bundle.manifest import CategoryFeature, ContentFeature, DateFeature, Feature, Manifest
 from demur.bundle.values import coder_of, text_coder
 from demur.errors import InvalidInput, show, show_all
 from demur.rejection.scores import fits
@@ -17,6 +17,8 @@ from demur_training.tables.table import Table
 
 
 def read_column(table: Table, feature: Feature) -> Floats:
+    if isinstance(feature, ContentFeature):
+        return np.zeros(len(table))
     if isinstance(feature, CategoryFeature):
         return _each(table.feature_cells(feature.name), coder_of(feature), pl.Float64).to_numpy()
     advice = "; correct it, or give --missing if it marks a missing value"

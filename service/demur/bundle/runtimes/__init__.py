@@ -31,4 +31,8 @@ def load_runtime(manifest: Manifest, read_file: Callable[[str], bytes]) -> Runti
     """`read_file` returns one of the bundle's files by name. Raises `BundleError` if the model does not work."""
     if manifest.score_only:
         return ScoresOnlyRuntime(manifest)
+    if manifest.content_features:
+        from demur.bundle.runtimes.content import ContentRuntime  # scipy.sparse is slow to import
+
+        return ContentRuntime(manifest, read_file)
     return TabularRuntime(manifest, read_file(GRAPH))

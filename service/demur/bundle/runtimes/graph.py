@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 # Read once, at import. Without it onnxruntime's Linux wheel uploads telemetry.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -9,7 +10,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import numpy as np
 import onnxruntime
 
-from demur.arrays import Floats
+from demur.arrays import Floats, Ints, Vectors
 from demur.bundle.instances import Texts
 from demur.bundle.manifest import Manifest
 from demur.bundle.runtimes.graph_inputs import GraphInputs
@@ -21,11 +22,14 @@ _MOST_FAILURES = 2000  # failed runs for one batch; enough to find about 300 sca
 _FAILURES_IN_A_ROW = 64  # after these, the graph is taken to fail on everything
 _FATAL_ONLY = 4  # failures reach the user as exceptions; the runtime's own log would repeat them
 
+Tensors = Mapping[str, Vectors]  # inputs that are ready, by name: what was read from texts and pictures
+_NONE: Tensors = {}
 
-def open_session(onnx: bytes) -> onnxruntime.InferenceSession:
+
+def open_session(onnx: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # More cores are used by running more workers. By default, onnxruntime keeps a thread spinning on each core.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # A graph may name other files for its weights. Nothing lies under this path, so such a graph fails to load.
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
@@ -50,28 +54,28 @@ class Graph:
         self._single = spec.single_score
         self.failure: str | None = None  # why the last `run_or_nan` had to split its batch
 
-    def run(self, values: Floats, texts: Texts | None = None) -> Floats:
+    def run(self, values: Floats, texts: Texts | None = None, ready: Tensors = _NONE) -> Floats:
         """Raises `BundleError` if the graph fails, or gives anything but a row of scores per instance."""
         if not self._fixed_rows and 0 < len(values) <= _ROWS_AT_ONCE:
-            return self._run_once(values, texts)
+            return self._run_once(values, texts, ready)
         scores, step = np.empty((len(values), self._width)), self._fixed_rows or _ROWS_AT_ONCE
         for start in range(0, len(values), step):
             count = min(step, len(values) - start)
             # For a graph that takes a fixed number of rows, the last row is repeated as padding.
             rows = start + np.arange(step).clip(0, count - 1) if self._fixed_rows else slice(start, start + step)
-            scores[start : start + step] = self._run_once(values[rows], None if texts is None else texts[rows])[:count]
+            scores[start : start + step] = self._run_once(*_rows_of(values, texts, ready, rows))[:count]
         return scores
 
-    def run_or_nan(self, values: Floats, texts: Texts | None = None) -> Floats:
+    def run_or_nan(self, values: Floats, texts: Texts | None = None, ready: Tensors = _NONE) -> Floats:
         """As `run`, with NaN for each row that the graph fails on, so that one row cannot fail the others."""
         self.failure = None
         try:
-            return self.run(values, texts)
+            return self.run(values, texts, ready)
         except BundleError as error:
             self.failure = _without_values(error, has_text=texts is not None)
-        return self._run_in_parts(values, texts)
+        return self._run_in_parts(values, texts, ready)
 
-    def _run_in_parts(self, values: Floats, texts: Texts | None) -> Floats:
+    def _run_in_parts(self, values: Floats, texts: Texts | None, ready: Tensors) -> Floats:
         """Halves a batch that has failed, and each half that fails again. Rows that it gives up on stay NaN."""
         scores = np.full((len(values), self._width), np.nan)
         failures = in_a_row = 0
@@ -79,7 +83,7 @@ class Graph:
         def attempt(start: int, end: int) -> bool:
             nonlocal failures, in_a_row
             try:
-                scores[start:end] = self.run(values[start:end], None if texts is None else texts[start:end])
+                scores[start:end] = self.run(*_rows_of(values, texts, ready, slice(start, end)))
             except BundleError:
                 failures, in_a_row = failures + 1, in_a_row + 1
                 return False
@@ -100,8 +104,9 @@ class Graph:
         split(0, len(values))
         return scores
 
-    def _run_once(self, values: Floats, texts: Texts | None) -> Floats:
+    def _run_once(self, values: Floats, texts: Texts | None, ready: Tensors) -> Floats:
         tensors, unfit = self._inputs.tensors(values, texts)
+        tensors.update(ready)
         try:
             scores: Floats = np.asarray(self._session.run(self._outputs, tensors)[0], dtype=np.float64)
         except Exception as error:
@@ -116,6 +121,12 @@ class Graph:
         for rows in unfit:
             scores[rows] = np.nan
         return scores
+
+
+def _rows_of(
+    values: Floats, texts: Texts | None, ready: Tensors, rows: slice | Ints
+) -> tuple[Floats, Texts | None, Tensors]:
+    return values[rows], None if texts is None else texts[rows], {name: ready[name][rows] for name in ready}
 
 
 def _without_values(error: BundleError, has_text: bool) -> str:

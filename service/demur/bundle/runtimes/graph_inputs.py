@@ -27,7 +27,9 @@ class GraphInputs:
                 return self._encoder.columns_of(names)
             return np.array([(text_places if dtype == "string" else places)[name] for name in names], dtype=np.int64)
 
-        self._inputs = [(i.name, i.dtype, columns(i.features, i.dtype), i.shape) for i in spec.inputs]
+        self._inputs = [
+            (i.name, i.dtype, columns(i.features, i.dtype), i.shape) for i in spec.inputs if i.takes == "columns"
+        ]
 
     def tensors(self, values: Floats, texts: Texts | None) -> tuple[dict[str, NDArray[Any]], list[Mask]]:
         """The tensors by name, and masks of the rows that have a value that its input's type cannot hold."""
