@@ -9,10 +9,12 @@ from demur.bundle.settings import LONGEST_LEASE_SECONDS
 
 MOST_INSTANCES = 10_000
 LONGEST_WAIT_SECONDS = 120
+LONGEST_REFERENCE = 255
 _MOST_KEYS = 32  # No valid body has this many, so a body that is cut to this size is still refused.
 
 Note = Annotated[str, Field(max_length=10_000, description="Free text for the decision's history.")]
 ClassName = Annotated[str, Field(max_length=10_000, description="One of the model's classes.")]
+Reference = Annotated[str, Field(min_length=1, max_length=LONGEST_REFERENCE, description="The caller's own id.")]
 LeaseSeconds = Annotated[float, Field(gt=0, le=LONGEST_LEASE_SECONDS, description="Default: the model's setting.")]
 
 

@@ -72,7 +72,7 @@ def _is_repeat(changes: list[HistoryEntry], actor: str, name: str, note: str | N
 def _replace_label(tx: Transaction, found: Located, given: dict[Source, int], label: int, current: int | None) -> None:
     sources: list[Source] = [source for source in given if source != "feedback"]
     for source in sources or ["correction"]:
-        labels.put(tx, found.bundle, found.id, source, label, given.get(source))
+        labels.put(tx, source, {found.id: label})
     if label != current:
         _count_overturned(tx, found, given.get("review", given.get("audit")))
         outbox.add(tx, "decision.corrected", found.bundle, found.caller, found.id, label, current)

@@ -1,13 +1,13 @@
 """True labels that a caller learns later and reports."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 from demur.auth.scopes import Scope
 from demur.db.database import Transaction
 from demur.decisions.reading import locate_all
-from demur.records import cohorts, counts, history, labels
-from demur.records.labels import NewLabel
+from demur.events import outbox
+from demur.records import history, labels
+from demur.records.labels import Change, NewLabel
 
 
 def add(
@@ -15,25 +15,44 @@ def add(
 ) -> tuple[list[str], list[NewLabel]]:
     """Takes decision ids and class names. Returns the ids that are no decisions in the scope, and the new labels."""
     located = {found.id: found for found in locate_all(tx, [decision for decision, _ in pairs], scope, lock=True)}
-    cohort_of = cohorts.of_requests(tx, list({found.request for found in located.values()}))
+    given = {
+        decision: located[decision].bundle.class_index(name, f"labels[{i}].label")
+        for i, (decision, name) in enumerate(pairs)
+        if decision in located
+    }
+    return [decision for decision, _ in pairs if decision not in located], _store(tx, given, actor)
 
-    unknown, given = [], {}
-    for i, (decision, name) in enumerate(pairs):
-        if found := located.get(decision):
-            label, cohort = found.bundle.class_index(name, f"labels[{i}].label"), cohort_of[found.request]
-            change = counts.LabelChange(found.bundle, cohort, found.created_at, found.result, "feedback", label, None)
-            given[decision] = change
-        else:
-            unknown.append(decision)
 
-    query = "SELECT decision, label FROM labels WHERE source = 'feedback' AND decision IN (...)"
-    before: dict[str, int] = dict(tx.run_in(query, list(given)))
-    changed = [(decision, new.label) for decision, new in given.items() if before.get(decision) != new.label]
-    labels.save(tx, "feedback", [(decision, label, 1.0) for decision, label in changed])
-    history.add_all(tx, changed, actor, "feedback")
-    counts.add_labels(tx, (replace(given[decision], before=before.get(decision)) for decision, _ in changed))
-    first = (new for decision, new in given.items() if decision not in before)
-    return unknown, [
-        NewLabel(n.bundle.model, n.bundle.version, not n.result.reason, "feedback", n.label == n.result.suggestion)
-        for n in first
+def _store(tx: Transaction, given: Mapping[str, int], actor: str) -> list[NewLabel]:
+    # A verdict locks only its review. Without this, a verdict and feedback that come together would miss each other.
+    tx.run_in("SELECT 1 FROM reviews WHERE decision IN (...) ORDER BY decision FOR UPDATE", sorted(given))
+    changes = labels.put(tx, "feedback", given)
+    history.add_all(tx, [(change.decision, given[change.decision]) for change in changes], actor, "feedback")
+    _replace_verdicts(tx, changes)
+    return [
+        NewLabel(
+            c.bundle.model, c.bundle.version, not c.result.reason, "feedback", given[c.decision] == c.result.suggestion
+        )
+        for c in changes
+        if "feedback" not in c.before
     ]
+
+
+def _replace_verdicts(tx: Transaction, changes: Sequence[Change]) -> None:
+    """Feedback outranks the label that verdicts gave. An admin's label stays."""
+    differing = {
+        change.decision: (change, earlier)
+        for change in changes
+        if (earlier := labels.from_people(change.after)) and earlier.label != change.after["feedback"]
+    }
+    query = """SELECT DISTINCT decision FROM verdicts WHERE NOT EXISTS (
+                   SELECT 1 FROM history WHERE decision = verdicts.decision
+                   AND (action = 'corrected' OR (action = 'resolved' AND actor IS NOT NULL))
+               ) AND decision IN (...)"""
+    replaced = [differing[decision] for (decision,) in sorted(tx.run_in(query, list(differing)))]
+    for source in {earlier.source for _, earlier in replaced}:
+        labels.put(tx, source, {c.decision: c.after["feedback"] for c, earlier in replaced if earlier.source == source})
+    history.add_all(tx, [(change.decision, change.after["feedback"]) for change, _ in replaced], None, "resolved")
+    for change, earlier in replaced:
+        label = change.after["feedback"]
+        outbox.add(tx, "decision.corrected", change.bundle, change.caller, change.decision, label, earlier.label)

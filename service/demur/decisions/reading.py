@@ -1,7 +1,6 @@
 """Finding one stored decision, and reading all that is known about it."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
@@ -44,9 +43,7 @@ def locate(tx: Transaction, decision: str, scope: Scope, lock: bool) -> Located:
 
 def locate_all(tx: Transaction, decisions: Iterable[str], scope: Scope, lock: bool = False) -> Iterator[Located]:
     """Those that exist and are in the scope. Their requests are locked in the order of their ids."""
-    indices: dict[str, set[int]] = defaultdict(set)
-    for request, index in map(ids.split, filter(ids.is_decision_id, decisions)):
-        indices[request].add(index)
+    indices = ids.by_request(filter(ids.is_decision_id, decisions))
     query = f"""SELECT id, created_at, caller, bundle, rule, idempotency_key, results FROM requests
                 WHERE id IN (...) ORDER BY id{" FOR UPDATE" * lock}"""
     requests, bundle_of = sorted(indices), cache(partial(get_bundle, tx))

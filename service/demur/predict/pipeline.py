@@ -24,6 +24,7 @@ from demur.predict.solver import Solver
 from demur.quality.monitor import Monitor
 from demur.records import idempotency, payloads
 from demur.records.ids import IdMask
+from demur.records.references import References
 from demur.registry.catalog import Catalog
 from demur.rejection.policy import Policy
 
@@ -37,6 +38,7 @@ class Prediction(Protocol[Response]):
 
     policy: Policy | None
     priority: int
+    references: References | None  # Read it after `take_instances`, which may set it.
     wants_probabilities: bool
 
     def take_instances(self, manifest: Manifest) -> tuple[Sequence[object], Sequence[bytes] | None]:
@@ -92,6 +94,7 @@ class Pipeline:
                     return prediction.encode(Decided.repeating(first, self._mask))
                 raise
             request = NewRequest(caller, solved.stored, b"", sent, contexts, prediction.priority, key)
+            request.references = prediction.references
             decided = await snapshot.batcher.submit(request, instances, solved.rule, prediction.wants_probabilities)
             return prediction.encode(decided)
         finally:

@@ -12,14 +12,16 @@ from typing import NamedTuple
 from demur.bundle.settings import Settings
 from demur.db.database import Row, Transaction, hashed_id
 from demur.errors import DemurError, QueueFull, Unavailable
-from demur.records import counts, idempotency, payloads, results
+from demur.records import counts, idempotency, payloads, reference_index, references, results
 from demur.records.buckets import DAY
 from demur.records.idempotency import FirstAnswer, Key
 from demur.records.ids import decision_id, new_ids
+from demur.records.references import References
 from demur.registry.bundles import StoredBundle
 from demur.reviews import audits, totals
 
-_REQUEST_COLUMNS = "id, created_at, caller, bundle, rule, audit_chance, idempotency_key, results, instances, contexts"
+_REQUEST_COLUMNS = """id, created_at, caller, bundle, rule, audit_chance, idempotency_key, results, instances, contexts,
+    caller_references"""
 _REVIEW_COLUMNS = """decision, model, bundle, caller, kind, state, priority, verdicts_needed, suggestion, confidence,
     created_at, instance, context"""
 
@@ -55,6 +57,7 @@ class NewRequest:
     priority: int = 0
     key: Key | None = None
     probabilities: bytes | None = None  # Kept with the key, to answer a retry.
+    references: References | None = None
 
 
 @dataclass(slots=True)
@@ -130,13 +133,16 @@ class _Batch:
         results.set_flag(flagged, results.QUEUED, queued)
         results.set_flag(flagged, results.DRAWN, audited + audits.draw(rejected, chance))
 
-        packed, rows, parts = bytes(flagged), [], []
+        packed, rows, parts, referenced = bytes(flagged), [], [], []
         by_rule: dict[StoredRule, list[bytes]] = defaultdict(list)
         for name, request, start in zip(self.ids, self.requests, starts, strict=False):
             own = packed[(at := start * results.SIZE) : at + len(request.results)]
             by_rule[request.rule].append(own)
             key = request.key and request.key.name
             (_, *sent), *later = payloads.parts(request.instances, request.contexts)
+            if request.references and any(request.references):
+                referenced.append((name, request.references))
+            sent.append(request.references and references.serialise(request.references))
             rows.append((name, time, request.caller, bundle.id, request.rule.id_on(day), chance, key, own, *sent))
             if later:
                 parts += [(name, *part) for part in later]
@@ -144,6 +150,8 @@ class _Batch:
         tx.insert("rules", "id, bundle, day, policy, thresholds, cohort", rules, "ON CONFLICT DO NOTHING")
         tx.insert("requests", _REQUEST_COLUMNS, rows)
         tx.insert("payloads", "request, start, instances, contexts", parts)
+        if referenced:
+            reference_index.add(tx, bundle.model, referenced)
         if queued or audited:
             reviews = self._reviews(starts, queued, "review") + self._reviews(starts, audited, "audit")
             tx.insert("reviews", _REVIEW_COLUMNS, reviews)

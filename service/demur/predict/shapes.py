@@ -1,12 +1,12 @@
 """The bodies of /v1's predict route."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, SkipValidation
 
 from demur.decisions.shapes import DecisionAnswer
 from demur.rejection.policy import Policy
-from demur.shapes import MOST_INSTANCES, RequestBody, ResponseBody
+from demur.shapes import MOST_INSTANCES, Reference, RequestBody, ResponseBody
 
 _Value = float | str | bool | None
 
@@ -22,11 +22,15 @@ class PredictQuestion(RequestBody):
     context: list[Any] | None = Field(
         None, description="One JSON value per instance, up to 64 KiB: what a reviewer reads."
     )
+    references: Annotated[list[Reference | None], Field(fail_fast=True)] | None = Field(
+        None, description="Your own id for each instance, to find its decision by. Null is none."
+    )
     priority: int = Field(0, gt=-(2**31), lt=2**31, description="Higher is claimed first.")
     probabilities: bool = Field(False, description="Answer with each class's probability.")
 
 
 class PredictedDecision(DecisionAnswer):
+    reference: str | None = Field(None, description="If the request had `references`.")
     probabilities: list[float] | None = Field(None, description="If asked for: in the order of the model's classes.")
 
 

@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
 from demur.db.database import Transaction
 
@@ -31,6 +33,14 @@ def is_decision_id(text: str) -> bool:
 def split(decision: str) -> tuple[str, int]:
     request, _, index = decision.partition("-")
     return request, int(index)
+
+
+def by_request(decisions: Iterable[str]) -> defaultdict[str, set[int]]:
+    """The decisions' indices, under their requests."""
+    indices: defaultdict[str, set[int]] = defaultdict(set)
+    for request, index in map(split, decisions):
+        indices[request].add(index)
+    return indices
 
 
 def decisions_of(request: str) -> tuple[str, str]:

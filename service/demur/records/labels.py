@@ -1,13 +1,24 @@
-"""True labels. A decision has at most one from each source."""
+"""True labels. A decision has at most one from each source, and `put` is the only way that one is set or changed."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from demur.db.database import Transaction
 from demur.records import counts, ids, results
-from demur.registry.bundles import StoredBundle
+from demur.registry.bundles import StoredBundle, get_bundle
 
 Source = Literal["review", "audit", "feedback", "correction"]
+Given = Mapping[Source, int]  # One decision's labels.
+
+AUDIT_WITH_FEEDBACK = "audit_with_feedback"  # A source in the counts only.
+
+_RANKING: tuple[Source, ...] = ("feedback", "audit", "review", "correction")
+_REQUESTS_AT_ONCE = 100  # One request's results may be 160 KB.
+_COLUMNS = "decision, source, label, weight, created_at, bundle, caller, rejected"
+_REPLACE = "ON CONFLICT (decision, source) DO UPDATE SET label = excluded.label, created_at = excluded.created_at"
 
 
 class NewLabel(NamedTuple):
@@ -20,31 +31,99 @@ class NewLabel(NamedTuple):
     correct: bool  # It equals the suggestion.
 
 
-def save(tx: Transaction, source: Source, labels: Iterable[tuple[str, int, float]]) -> None:
-    """Insert or replace labels, each a decision, a class and a weight. The caller updates the counts."""
+class Truth(NamedTuple):
+    source: Source
+    label: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """A decision, with its labels before and after one of them was set or changed."""
+
+    decision: str
+    bundle: StoredBundle
+    caller: str
+    cohort: int
+    decided_at: float
+    result: results.Result
+    audit_chance: float
+    policy: str  # JSON
+    before: Given
+    after: Given
+
+    def weight(self, source: Source) -> float:
+        """How many decisions its label from this source stands for."""
+        return 1 / self.audit_chance if source == "audit" else 1.0
+
+
+def put(tx: Transaction, source: Source, labels: Mapping[str, int]) -> list[Change]:
+    """Save and count these decisions' labels, and return those that are new or different.
+
+    The caller has locked each decision's review, or its request if it has no review.
+    """
+    known = of_all(tx, list(labels))
+    changes = list(_changes(tx, source, {d: new for d, new in labels.items() if known[d].get(source) != new}, known))
     now = tx.now()
-    rows = [(decision, source, label, weight, now) for decision, label, weight in labels]
-    replace = "ON CONFLICT (decision, source) DO UPDATE SET label = excluded.label, created_at = excluded.created_at"
-    tx.insert("labels", "decision, source, label, weight, created_at", rows, replace)
-
-
-def put(tx: Transaction, bundle: StoredBundle, decision: str, source: Source, label: int, before: int | None) -> None:
-    """Save and count a label that replaces `before`. The caller has locked the decision's review or request."""
-    request, index = ids.split(decision)
-    query = """SELECT created_at, audit_chance, substr(results, ?, ?), policy, coalesce(cohort, rules.bundle)
-               FROM requests JOIN rules ON rules.id = rule WHERE requests.id = ?"""
-    ((decided_at, chance, packed, policy, cohort),) = tx.run(query, 1 + index * results.SIZE, results.SIZE, request)
-    weight, prices = (1 / chance, counts.prices_of(policy)) if source == "audit" else (1.0, None)
-    save(tx, source, [(decision, label, weight)])
-    result = results.result_at(packed, 0)
-    change = counts.LabelChange(bundle, cohort, decided_at, result, source, label, before, weight, prices)
-    counts.add_labels(tx, [change])
+    rows = [
+        (c.decision, source, c.after[source], c.weight(source), now, c.bundle.id, c.caller, int(c.result.reason > 0))
+        for c in changes
+    ]
+    tx.insert("labels", _COLUMNS, rows, _REPLACE)
+    counts.add_labels(tx, [counted for change in changes for counted in _counted(change, source)])
+    return changes
 
 
 def of(tx: Transaction, decision: str) -> dict[Source, int]:
-    return dict(tx.run("SELECT source, label FROM labels WHERE decision = ?", decision))
+    return of_all(tx, [decision])[decision]
 
 
-def from_people(labels: dict[Source, int]) -> tuple[Source, int] | None:
+def of_all(tx: Transaction, decisions: Sequence[str]) -> defaultdict[str, dict[Source, int]]:
+    found: defaultdict[str, dict[Source, int]] = defaultdict(dict)
+    query = "SELECT decision, source, label FROM labels WHERE decision IN (...)"
+    for decision, source, label in tx.run_in(query, decisions):
+        found[decision][source] = label
+    return found
+
+
+def truth(labels: Given) -> Truth | None:
+    """The most trusted label. Feedback outranks what people gave."""
+    return next((Truth(source, labels[source]) for source in _RANKING if source in labels), None)
+
+
+def from_people(labels: Given) -> Truth | None:
     """The label that reviewers or an admin gave. An audit that followed a correction has the same label as it."""
-    return next(((source, label) for source, label in labels.items() if source != "feedback"), None)
+    return truth({source: label for source, label in labels.items() if source != "feedback"})
+
+
+def _changes(
+    tx: Transaction, source: Source, labels: Mapping[str, int], known: Mapping[str, Given]
+) -> Iterator[Change]:
+    query = """SELECT requests.id, requests.bundle, caller, coalesce(cohort, requests.bundle), created_at,
+                      substr(results, ?, ?), audit_chance, policy
+               FROM requests JOIN rules ON rules.id = rule WHERE requests.id IN (...)"""
+    indices, bundle_of = ids.by_request(labels), cache(partial(get_bundle, tx))
+    requests = sorted(indices)
+    for start in range(0, len(requests), _REQUESTS_AT_ONCE):
+        part = requests[start : start + _REQUESTS_AT_ONCE]
+        first, last = min(min(indices[each]) for each in part), max(max(indices[each]) for each in part)
+        rows = tx.run_in(query, part, 1 + first * results.SIZE, (last + 1 - first) * results.SIZE)
+        for request, bundle, caller, cohort, decided_at, packed, chance, policy in rows:
+            for index in indices[request]:
+                decision, result = ids.decision_id(request, index), results.result_at(packed, index - first)
+                before, after = known[decision], {**known[decision], source: labels[decision]}
+                yield Change(
+                    decision, bundle_of(bundle), caller, cohort, decided_at, result, chance, policy, before, after
+                )
+
+
+def _counted(change: Change, source: Source) -> Iterable[counts.LabelChange]:
+    """An audit of a decision that has feedback is also counted apart, so that an estimate can use each only once."""
+
+    def counted(name: str, own: Source, before: int | None) -> counts.LabelChange:
+        prices = counts.prices_of(change.policy) if own in ("audit", "feedback") else None
+        decision = change.bundle, change.cohort, change.decided_at, change.result
+        return counts.LabelChange(*decision, name, change.after[own], before, change.weight(own), prices)
+
+    yield counted(source, source, change.before.get(source))
+    if {"audit", "feedback"} <= change.after.keys():
+        yield counted(AUDIT_WITH_FEEDBACK, "audit", change.before.get("audit") if "feedback" in change.before else None)

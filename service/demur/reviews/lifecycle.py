@@ -69,14 +69,18 @@ def find(tx: Transaction, decision: str, lock: bool) -> Review | None:
 def resolve(tx: Transaction, review: Review, label: int, actor: str | None = None, note: str | None = None) -> NewLabel:
     """End a locked, open review with a label. An audit makes an event only if it overturns the model's.
 
-    If an admin corrected the decision while its audit waited, the audit takes the admin's label.
+    If an admin corrected the decision while its audit waited, the audit takes the admin's label. Otherwise feedback
+    outranks the label of verdicts, which have no `actor`.
     """
-    corrected = labels.of(tx, review.decision).get("correction") if review.kind == "audit" else None
-    label = label if corrected is None else corrected
+    known = labels.of(tx, review.decision)
+    if (corrected := known.get("correction") if review.kind == "audit" else None) is not None:
+        label = corrected
+    elif actor is None:
+        label = known.get("feedback", label)
     history.add(tx, review.decision, actor, "resolved", label, note)
     bundle = get_bundle(tx, review.bundle)
     _settle(tx, review, "resolved")
-    labels.put(tx, bundle, review.decision, review.kind, label, None)
+    labels.put(tx, review.kind, {review.decision: label})
     if review.kind == "review":
         outbox.add(tx, "review.resolved", bundle, review.caller, review.decision, label)
     elif corrected is None and label != review.suggestion:

@@ -11,6 +11,7 @@ from demur.errors import InvalidInput
 from demur.http.decoding import Headers, Reply, context_json, parse_json, parse_policy, validate
 from demur.predict.answers import Decided
 from demur.predict.shapes import PredictQuestion
+from demur.records.references import References
 
 
 class PredictRequest:
@@ -21,11 +22,17 @@ class PredictRequest:
         question = validate(PredictQuestion, given)
         self.priority, self.wants_probabilities = question.priority, question.probabilities
         self._instances, self._contexts = question.instances, None
+        self.references: References | None = question.references
+        if self.references is not None:
+            self._check_one_each(self.references, "references")
         if question.context is not None:
-            if len(question.context) != len(self._instances):
-                cause = f"expected one per instance ({len(self._instances)}), got {len(question.context)}; null is none"
-                raise InvalidInput(cause, "context")
+            self._check_one_each(question.context, "context")
             self._contexts = [context_json(context, f"context[{i}]") for i, context in enumerate(question.context)]
+
+    def _check_one_each(self, values: Sequence[object], field: str) -> None:
+        if len(values) != len(self._instances):
+            cause = f"expected one per instance ({len(self._instances)}), got {len(values)}; null is none"
+            raise InvalidInput(cause, field)
 
     def take_instances(self, _: Manifest) -> tuple[Sequence[object], Sequence[bytes] | None]:
         instances, self._instances = self._instances, []
@@ -33,6 +40,9 @@ class PredictRequest:
 
     def encode(self, decided: Decided) -> Reply:
         decisions, bundle = decided.decisions(), decided.bundle
+        if self.references:
+            for decision, reference in zip(decisions, self.references, strict=True):
+                decision["reference"] = reference
         if (rows := decided.probabilities) is not None:
             for i, first in enumerate(rows[:, 0].tolist()):
                 decisions[i]["probabilities"] = None if math.isnan(first) else rows[i]

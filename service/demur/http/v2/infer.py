@@ -9,6 +9,7 @@ from demur.http.decoding import Headers, Reply, parse_json, validate
 from demur.http.v2 import inputs, outputs, tensors
 from demur.http.v2.shapes import InferQuestion
 from demur.predict.answers import Decided
+from demur.records.references import References
 
 _JSON_LENGTH = "inference-header-content-length"
 
@@ -21,14 +22,16 @@ class InferRequest:
         self._elements = tensors.read_all(question.inputs, body[length:])
         self.policy = inputs.policy_in(question.parameters or {})
         self.priority = inputs.priority_in(question.parameters or {})
+        self.references: References | None = None
         self.wants_probabilities = any(output.name == "probabilities" for output in self._wanted)
 
     def take_instances(self, manifest: Manifest) -> tuple[Sequence[object], Sequence[bytes] | None]:
         taken, self._tensors, self._elements = (self._tensors, self._elements), [], []
-        return inputs.instances_in(*taken, manifest)
+        instances, contexts, self.references = inputs.instances_in(*taken, manifest)
+        return instances, contexts
 
     def encode(self, decided: Decided) -> Reply:
-        document, binary = outputs.encode(decided, self._id, self._wanted)
+        document, binary = outputs.encode(decided, self._id, self._wanted, self.references)
         if not binary:
             return b"application/json", document, {}
         return b"application/octet-stream", document + binary, {_JSON_LENGTH: str(len(document))}

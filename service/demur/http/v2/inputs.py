@@ -1,4 +1,4 @@
-"""Reading instances, contexts and a policy from a request's tensors and parameters."""
+"""Reading instances, contexts, references and a policy from a request's tensors and parameters."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,9 +14,10 @@ from demur.errors import InvalidInput, show, show_all
 from demur.http.decoding import context_json, parse_policy
 from demur.http.v2.shapes import InputTensor
 from demur.rejection.policy import Policy
-from demur.shapes import MOST_INSTANCES
+from demur.shapes import LONGEST_REFERENCE, MOST_INSTANCES
 
 CONTEXT = "context"
+REFERENCE = "reference"
 _PARAMETERS = ("cost", "policy", "review_priority")
 
 
@@ -48,13 +49,18 @@ def priority_in(parameters: Mapping[str, Any]) -> int:
 
 def instances_in(
     tensors: Sequence[InputTensor], elements: Sequence[list[Any]], manifest: Manifest
-) -> tuple[list[Sequence[Any]], list[bytes] | None]:
-    """Returns the instances, and their contexts if there is an extra tensor named `context`."""
+) -> tuple[list[Sequence[Any]], list[bytes] | None, list[str | None] | None]:
+    """Returns the instances, and their contexts and references if there are extra tensors of those names."""
     names = [feature.name for feature in manifest.features]
     given = {tensor.name: (tensor, values) for tensor, values in zip(tensors, elements, strict=True)}
     if len(given) != len(tensors):
         raise InvalidInput("two tensors have the same name", "inputs")
-    contexts = given.pop(CONTEXT)[1] if CONTEXT in given and CONTEXT not in names and len(given) > 1 else None
+
+    def extra(name: str) -> list[Any] | None:
+        return given.pop(name)[1] if name in given and name not in names and len(given) > 1 else None
+
+    # The plural is /v1's name, and serves a model that has a feature named `reference`.
+    contexts, references = extra(CONTEXT), extra(f"{REFERENCE}s" if f"{REFERENCE}s" in given else REFERENCE)
     columns = _matrix_columns(*given.popitem()[1], names) if len(given) == 1 else _named_columns(given, names)
     if not 0 < len(columns[0][1]) <= MOST_INSTANCES:
         raise InvalidInput(f"expected 1 to {MOST_INSTANCES:,} rows, got {len(columns[0][1]):,}", "inputs")
@@ -63,7 +69,11 @@ def instances_in(
         for (tensor, values), feature in zip(columns, manifest.features, strict=True)
     )
     rows: list[Sequence[Any]] = list(zip(*typed, strict=True))
-    return rows, None if contexts is None else _contexts(contexts, len(rows))
+    return (
+        rows,
+        None if contexts is None else _contexts(contexts, len(rows)),
+        None if references is None else _references(references, len(rows)),
+    )
 
 
 _Column = tuple[InputTensor, list[Any]]
@@ -101,6 +111,17 @@ def _number_in_text(value: object) -> object:
             if "_" not in value and math.isfinite(number := float(value)):
                 return number
     return value
+
+
+def _references(values: list[Any], rows: int) -> list[str | None]:
+    """Tensors have no null, so empty text is none."""
+    if len(values) != rows:
+        raise InvalidInput(f"expected one per row ({rows}), got {len(values)}", REFERENCE)
+    for i, value in enumerate(values):
+        if value is not None and not (isinstance(value, str) and len(value) <= LONGEST_REFERENCE):
+            cause = f"expected text of at most {LONGEST_REFERENCE} characters in a BYTES tensor, got {show(value)}"
+            raise InvalidInput(cause, f"{REFERENCE}[{i}]")
+    return [value or None for value in values]
 
 
 def _contexts(values: list[Any], rows: int) -> list[bytes]:

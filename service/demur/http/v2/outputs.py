@@ -9,6 +9,7 @@ from demur.errors import InvalidInput, show, show_all
 from demur.http.v2.shapes import Datatype, InferQuestion
 from demur.http.v2.tensors import to_binary
 from demur.predict.answers import Decided
+from demur.records.references import References
 
 DATATYPES: dict[str, Datatype] = {
     "id": "BYTES",
@@ -19,6 +20,7 @@ DATATYPES: dict[str, Datatype] = {
     "suggestion": "BYTES",
     "reason": "BYTES",
     "queued": "BOOL",
+    "reference": "BYTES",
 }
 _DEFAULT_OUTPUTS = ("id", "outcome", "label", "confidence", "probabilities")
 
@@ -26,6 +28,7 @@ _DEFAULT_OUTPUTS = ("id", "outcome", "label", "confidence", "probabilities")
 class Wanted(NamedTuple):
     name: str
     binary: bool
+    always: bool = True  # Otherwise only if the request has references.
 
 
 def wanted_in(question: InferQuestion) -> list[Wanted]:
@@ -38,19 +41,25 @@ def wanted_in(question: InferQuestion) -> list[Wanted]:
         if parameters.get("classification") or parameters.get("shared_memory_region"):
             raise InvalidInput("the classification and shared memory extensions are not served", field)
         wanted.append(Wanted(output.name, parameters.get("binary_data", binary) is True))
-    return wanted or [Wanted(name, binary) for name in _DEFAULT_OUTPUTS]
+    return wanted or [*(Wanted(name, binary) for name in _DEFAULT_OUTPUTS), Wanted("reference", binary, always=False)]
 
 
-def encode(decided: Decided, request_id: str | None, wanted: Sequence[Wanted]) -> tuple[bytes, bytes]:
+def encode(
+    decided: Decided, request_id: str | None, wanted: Sequence[Wanted], references: References | None
+) -> tuple[bytes, bytes]:
     """Returns the JSON and the binary tensors. Tensors have no null, so it becomes empty text or NaN."""
     tensors, binary, decisions = [], [], decided.decisions()
-    for name, is_binary in wanted:
+    for name, is_binary, always in wanted:
+        if not (always or references):
+            continue
         datatype = DATATYPES[name]
         tensor: dict[str, Any] = {"name": name, "datatype": datatype, "shape": [len(decisions)]}
         data: Any
         if name == "probabilities":
             assert decided.probabilities is not None
             data, tensor["shape"] = decided.probabilities.ravel(), decided.probabilities.shape
+        elif name == "reference":
+            data = [reference or "" for reference in references or [None] * len(decisions)]
         elif datatype == "BYTES":
             data = [decision[name] or "" for decision in decisions]
         else:

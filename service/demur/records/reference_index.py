@@ -1,0 +1,160 @@
+"""The index from references to decisions.
+
+A row for each reference would cost more than the rest of a large prediction, since each would change another page of
+the index. So entries are written many at a time, as runs, into a buffer tree (Arge, 1995) of the references' hashes.
+
+A prediction adds one run to its model's root bucket. A job settles each bucket that has grown: it merges the runs, and
+if they are too long, moves the entries to 16 buckets below, by the next digit of their hash. An entry is therefore
+always in one of the nine buckets on its hash's path, and a lookup reads those in one statement.
+"""
+
+import os
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demur.db.database import Row, Transaction
+from demur.errors import Unavailable
+from demur.records import ids
+
+ROOT = 1  # The buckets below number n are 16n to 16n + 15.
+
+_ENTRY = struct.Struct(">I16sH")  # A reference's hash, its request's id, and its index there.
+_FIELDS = np.dtype([("hash", ">u4"), ("time", ">u8"), ("rest", ">u8"), ("index", ">u2")])  # The id is in two halves.
+_DEPTH = 8  # A hash has this many hex digits.
+_MOST_ENTRIES = 2048  # in a settled bucket
+_MOST_RUNS = 12
+_SETTLED_AT_ONCE = 100_000  # entries
+_COLUMNS = "model, bucket, run, entries"
+
+_Entries = NDArray[np.void]
+
+
+def add(tx: Transaction, model: str, requests: Sequence[tuple[str, Sequence[str | None]]]) -> None:
+    """Takes ascending request ids, each with its references."""
+    packed = [entry for request, references in requests for entry in _entries(request, enumerate(references))]
+    tx.insert("reference_runs", _COLUMNS, [(model, ROOT, _run_name(requests[-1][0]), b"".join(packed))])
+
+
+def candidates(tx: Transaction, model: str, references: Iterable[str]) -> dict[str, Iterator[tuple[str, int]]]:
+    """For each reference, the requests and indices that may have it, newest first. Two references can share a hash."""
+    hashes = {reference: crc32(reference.encode()) for reference in references}
+    query = "SELECT bucket, entries FROM reference_runs WHERE model = ? AND bucket IN (...)"
+    runs = defaultdict(list)
+    for bucket, packed in tx.run_in(query, _paths(hashes.values()), model):
+        runs[bucket].append(packed)
+    buckets = {bucket: np.frombuffer(b"".join(own), _FIELDS) for bucket, own in runs.items()}
+
+    def matches(hashed: int) -> Iterator[tuple[str, int]]:
+        on_path = [buckets[bucket] for bucket in _paths([hashed]) if bucket in buckets]
+        found = np.frombuffer(b"".join([own[own["hash"] == hashed].tobytes() for own in on_path]), _FIELDS)
+        for entry in found[np.lexsort([found["index"], found["rest"], found["time"]])[::-1]]:
+            yield _request_of(entry), int(entry["index"])
+
+    return {reference: matches(hashed) for reference, hashed in hashes.items()}
+
+
+def remove(tx: Transaction, model: str, reference: str, decisions: Iterable[str]) -> None:
+    """Takes the entries of these decisions out. If the job moves one meanwhile, this looks for it again."""
+    left = {entry for request, i in map(ids.split, decisions) for entry in _entries(request, [(i, reference)])}
+    hashed = crc32(reference.encode())
+    query = "SELECT bucket, run, entries FROM reference_runs WHERE model = ? AND bucket IN (...) ORDER BY bucket, run"
+    for _ in range(2 * _DEPTH):
+        moved = False
+        for bucket, run, packed in tx.run_in(query, _paths([hashed]), model):
+            entries = np.frombuffer(packed, _FIELDS)
+            if gone := [i for i in np.flatnonzero(entries["hash"] == hashed) if entries[i].tobytes() in left]:
+                own = "model = ? AND bucket = ? AND run = ?"
+                if not tx.run(f"DELETE FROM reference_runs WHERE {own} RETURNING 1", model, bucket, run):
+                    moved = True
+                elif len(kept := np.delete(entries, gone)):
+                    tx.insert("reference_runs", _COLUMNS, [_run(model, bucket, kept)])
+        if not moved:
+            return
+    raise Unavailable("the index of references is busy; try again")
+
+
+def overfull(tx: Transaction, model: str, buckets: Sequence[int]) -> list[int]:
+    """Those of these buckets that are due to be settled."""
+    query = f"""SELECT bucket FROM reference_runs WHERE model = ? AND bucket IN (...) GROUP BY bucket
+                HAVING count(*) > {_MOST_RUNS} OR sum(length(entries)) > {_MOST_ENTRIES * _ENTRY.size}"""
+    return [bucket for (bucket,) in tx.run_in(query, buckets, model) if _depth(bucket) < _DEPTH]
+
+
+def settle(tx: Transaction, model: str, bucket: int) -> list[int]:
+    """Returns the buckets that are due next. Entries of requests that retention has removed are dropped on the way."""
+    own = "model = ? AND bucket = ?"
+    query = (
+        f"SELECT run, length(entries) FROM reference_runs WHERE {own} ORDER BY run LIMIT 2000 FOR UPDATE SKIP LOCKED"
+    )
+    runs, size = [], 0
+    for run, length in tx.run(query, model, bucket):
+        if size < _SETTLED_AT_ONCE * _ENTRY.size:
+            runs.append(run)
+            size += length
+    if not runs:
+        return []
+    taken = tx.run_in(f"DELETE FROM reference_runs WHERE {own} AND run IN (...) RETURNING entries", runs, model, bucket)
+    entries = np.frombuffer(b"".join([packed for (packed,) in taken]), _FIELDS)
+    alive = entries["time"] >= int((_oldest_request(tx, model) or "f" * 16)[:16], 16)
+    entries = entries if alive.all() else entries[alive]
+    if len(entries) <= _MOST_ENTRIES:
+        parts = {bucket: entries}
+    else:
+        digits = (entries["hash"] >> 4 * (_DEPTH - 1 - _depth(bucket)) & 15).astype(np.uint8)
+        in_order = entries.take(np.argsort(digits, kind="stable"))
+        parts = dict(enumerate(np.split(in_order, np.bincount(digits).cumsum()[:-1]), 16 * bucket))
+    tx.insert("reference_runs", _COLUMNS, [_run(model, below, part) for below, part in parts.items() if len(part)])
+    return overfull(tx, model, list({bucket, *parts}))
+
+
+def remove_old(tx: Transaction, model: str, age_seconds: float, limit: int) -> int:
+    """Remove runs that are older than every request that retention has left."""
+    cutoff = ids.first_id_at(tx.now() - age_seconds)
+    return len(
+        tx.run(
+            """DELETE FROM reference_runs WHERE (model, bucket, run) IN (
+                   SELECT model, bucket, run FROM reference_runs WHERE model = ? AND run < ?
+                   LIMIT ? FOR UPDATE SKIP LOCKED
+               ) RETURNING 1""",
+            *(model, min(cutoff, _oldest_request(tx, model) or cutoff), limit),
+        )
+    )
+
+
+def _entries(request: str, references: Iterable[tuple[int, str | None]]) -> list[bytes]:
+    name, pack = bytes.fromhex(request), _ENTRY.pack
+    return [pack(crc32(reference.encode()), name, i) for i, reference in references if reference]
+
+
+def _paths(hashes: Iterable[int]) -> list[int]:
+    return sorted({(ROOT << 4 * _DEPTH | hashed) >> 4 * up for hashed in hashes for up in range(_DEPTH + 1)})
+
+
+def _depth(bucket: int) -> int:
+    return bucket.bit_length() // 4
+
+
+def _request_of(entry: np.void) -> str:
+    return f"{entry['time']:016x}{entry['rest']:016x}"
+
+
+def _run(model: str, bucket: int, entries: _Entries) -> Row:
+    return model, bucket, _run_name(_request_of(entries[entries["time"].argmax()])), entries.tobytes()
+
+
+def _run_name(newest_request: str) -> str:
+    return newest_request + os.urandom(6).hex()
+
+
+def _oldest_request(tx: Transaction, model: str) -> str | None:
+    # The comparison of rows leaves PostgreSQL no other index to choose. It may run on into the next bundle.
+    query = """SELECT min((SELECT CASE WHEN bundle = bundles.id THEN id END FROM requests
+                           WHERE (bundle, id) > (bundles.id, '') ORDER BY bundle, id LIMIT 1))
+               FROM bundles WHERE model = ?"""
+    oldest: str | None = tx.value(query, model)
+    return oldest
