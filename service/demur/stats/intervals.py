@@ -46,12 +46,13 @@ def share(part: Weighed, rest: Weighed, heaviest_part: float = 1.0, heaviest_res
     if part.total <= 0 and rest.total <= 0:
         return None
     estimate = part.total / (part.total + rest.total)
-    lower = _lower_limit(part, rest + Weighed.of(heaviest_rest))
-    upper = 1 - _lower_limit(rest, part + Weighed.of(heaviest_part))
+    lower = lower_limit(part, rest + Weighed.of(heaviest_rest))
+    upper = 1 - lower_limit(rest, part + Weighed.of(heaviest_part))
     return Interval(estimate, min(lower, estimate), max(upper, estimate))
 
 
-def _lower_limit(part: Weighed, rest: Weighed) -> float:
+def lower_limit(part: Weighed, rest: Weighed) -> float:
+    """The 2.5% quantile of part / (part + rest)."""
     if part.total <= 0:
         return 0.0
     # The ratio of two gamma variables, each divided by its mean, has an F distribution.
