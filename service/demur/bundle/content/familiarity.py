@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from demur.arrays import Floats, Vectors
+from demur.arrays import Floats, Ints, Vectors
 
 _ROWS_AT_ONCE = 256
 
@@ -21,3 +21,8 @@ def distances(vectors: Vectors, references: Vectors, neighbours: int) -> Floats:
         cosines.partition(-nearest, axis=1)
         result[start : start + _ROWS_AT_ONCE] = 1 - cosines[:, -nearest:].mean(axis=1)
     return result
+
+
+def nearest_topic(vectors: Vectors, topics: Vectors | None) -> Ints:
+    """A feature without topics has all its rows in the first."""
+    return np.zeros(len(vectors), np.int64) if topics is None else np.asarray((vectors @ topics.T).argmax(axis=1))

@@ -27,16 +27,20 @@ class Reading:
     distance: Floats  # from the training rows; NaN if the row is empty, or the feature has nothing to measure it by
 
 
+def vocabulary_of(feature: ContentFeature, arrays: FeatureArrays) -> Vocabulary | None:
+    if not (isinstance(feature, TextFeature) and feature.ngrams):
+        return None
+    if arrays.ngram_hashes is None or arrays.ngram_idf is None:
+        raise BundleError(f"{CONTENT} lacks the n-grams of {show(feature.name)}")
+    return Vocabulary(feature.ngrams, arrays.ngram_hashes, arrays.ngram_idf)
+
+
 class FeatureReader:
     def __init__(
         self, feature: ContentFeature, arrays: FeatureArrays, embedder: "TextEmbedder | ImageEmbedder | None"
     ) -> None:
         self.feature, self._arrays, self.embedder = feature, arrays, embedder
-        self._vocabulary = None
-        if isinstance(feature, TextFeature) and feature.ngrams:
-            if arrays.ngram_hashes is None or arrays.ngram_idf is None or arrays.ngram_weights is None:
-                raise BundleError(f"{CONTENT} lacks the n-grams of {show(feature.name)}")
-            self._vocabulary = Vocabulary(feature.ngrams, arrays.ngram_hashes, arrays.ngram_idf)
+        self._vocabulary = vocabulary_of(feature, arrays)
 
     def read(self, cells: Sequence[Any], embeddings: Embeddings | None = None) -> Reading:
         """With `embeddings`, the encoder is not run."""
