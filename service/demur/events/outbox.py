@@ -5,14 +5,14 @@ the commit. A verdict never waits for that lock. If the counter is locked, its e
 later transaction gives all of those their positions at once.
 """
 
-from demur.auth.scopes import Scope
+from demur.auth.scopes import DEFAULT_QUEUE, Scope
 from demur.db.database import Row, Transaction
 from demur.errors import InvalidInput
 from demur.events.shapes import EventAnswer, EventType
-from demur.records.ids import new_ids
+from demur.records.ids import new_ids, split
 from demur.registry.bundles import StoredBundle, get_bundles
 
-_COLUMNS = "id, created_at, type, model, bundle, caller, decision, label, previous_label"
+_COLUMNS = "id, created_at, type, model, bundle, caller, decision, label, previous_label, queue"
 # No event may pass one that waits, or a correction could come before the verdict that it corrects.
 _TAKE_NEXT_POSITION = """UPDATE event_counter SET position = position + 1 WHERE id IN (
     SELECT id FROM event_counter WHERE NOT EXISTS (SELECT 1 FROM waiting_events) FOR UPDATE SKIP LOCKED
@@ -31,8 +31,9 @@ def add(
     previous_label: int | None = None,
 ) -> None:
     """Call this last in a transaction: it may lock the event counter, which readers of the feed then wait for."""
-    now = tx.now()
-    event = (f"evt_{new_ids(now, 1)[0]}", now, kind, bundle.model, bundle.id, caller, decision, label, previous_label)
+    now, queue = tx.now(), tx.value("SELECT queue FROM requests WHERE id = ?", split(decision)[0]) or DEFAULT_QUEUE
+    about = (bundle.model, bundle.id, caller, decision, label, previous_label, queue)
+    event = (f"evt_{new_ids(now, 1)[0]}", now, kind, *about)
     if position := tx.value(_TAKE_NEXT_POSITION) or tx.value(_TAKE_FIRST_POSITION):
         _publish(tx, [event], position)
     else:
@@ -75,13 +76,13 @@ def after(tx: Transaction, position: int, scope: Scope, limit: int) -> dict[int,
         raise InvalidInput("is past the last event; was the database restored? Start again without one", "cursor")
     own, values = ("", ()) if scope.actor is None else ("AND caller = ?", (scope.actor,))
     # IS TRUE hides the models from the planner, which might otherwise read and sort all their events.
-    condition = f"position > ? {own} AND ({scope.condition}) IS TRUE ORDER BY position LIMIT ?"
-    return select(tx, condition, position, *values, *scope.values, limit)
+    condition = f"position > ? {own} AND ({scope.case_condition}) IS TRUE ORDER BY position LIMIT ?"
+    return select(tx, condition, position, *values, *scope.case_values, limit)
 
 
 def select(tx: Transaction, condition: str, *values: object) -> dict[int, EventAnswer]:
     """Returns the events by position. Their decision ids are not masked yet."""
-    columns = "position, id, type, created_at, bundle, decision, label, previous_label"
+    columns = "position, id, type, created_at, bundle, decision, label, previous_label, queue"
     rows = tx.run(f"SELECT {columns} FROM events WHERE {condition}", *values)
     bundles = get_bundles(tx, [row[4] for row in rows])
     return {
@@ -94,8 +95,9 @@ def select(tx: Transaction, condition: str, *values: object) -> dict[int, EventA
             decision=decision,
             label=bundles[bundle].class_name(label),
             previous_label=bundles[bundle].class_name(previous),
+            queue=None if queue == DEFAULT_QUEUE else queue,
         )
-        for position, name, kind, at, bundle, decision, label, previous in rows
+        for position, name, kind, at, bundle, decision, label, previous, queue in rows
     }
 
 

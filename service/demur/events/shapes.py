@@ -8,7 +8,7 @@ from pydantic import Field
 from demur.records.ids import IdMask
 from demur.shapes import ResponseBody
 
-EventType = Literal["review.resolved", "review.expired", "review.cancelled", "decision.corrected"]
+EventType = Literal["review.resolved", "review.expired", "review.cancelled", "decision.corrected", "review.overdue"]
 
 
 class EventAnswer(ResponseBody):
@@ -20,6 +20,7 @@ class EventAnswer(ResponseBody):
     decision: str
     label: str | None = Field(description="The label that now stands.")
     previous_label: str | None
+    queue: str | None = Field(None, exclude_if=lambda value: value is None, description="Absent for the default queue.")
 
     def masked(self, mask: IdMask) -> Self:
         return self.model_copy(update={"decision": mask(self.decision)})

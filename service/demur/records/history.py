@@ -12,7 +12,7 @@ from demur.shapes import ResponseBody
 
 Action = Literal[
     "decided", "claimed", "released", "escalated", "verdict", "resolved", "corrected",
-    "expired", "cancelled", "feedback", "erased",
+    "expired", "cancelled", "feedback", "erased", "overdue",
 ]  # fmt: skip
 _NOT_THE_FIRST = {"version": None, "policy": None, "rule": None}
 

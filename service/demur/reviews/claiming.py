@@ -1,7 +1,6 @@
 """Handing out reviews under leases."""
 
 import hashlib
-import random
 import secrets
 from collections import Counter
 from collections.abc import Mapping
@@ -12,11 +11,10 @@ from demur.db.database import Transaction
 from demur.records import history
 from demur.registry.bundles import get_bundles
 from demur.registry.review_settings import ReviewSettings, all_settings
-from demur.reviews.candidates import Candidate, Candidates
+from demur.reviews import mixing
+from demur.reviews.candidates import Candidates
 from demur.reviews.lifecycle import CLAIMS_IN_HISTORY, Review
 from demur.reviews.shapes import ClaimedReview
-
-_LEAST_AUDIT_SHARE = 0.2  # Audits get at least this share of claims, so that no backlog can starve them.
 
 _Leased = tuple[Review, str]  # a review as it was found, and the lease that it is under now
 
@@ -30,12 +28,13 @@ def claim(
     lease_seconds: float | None,
     claim_id: str | None = None,
     resume: bool = False,
+    machine: bool = False,
 ) -> list[ClaimedReview]:
     """With `resume`, what this reviewer holds comes first. Then come fresh reviews, and last their skipped ones."""
     settings = all_settings(tx)
     if model is not None and model not in settings:
         raise UnknownModel(model)
-    candidates = Candidates(tx, reviewer, scope.only(model), tx.now())
+    candidates = Candidates(tx, reviewer, scope.only(model), tx.now(), machine)
     claiming = _Claiming(tx, candidates, _lease_prefix(claim_id), lease_seconds, settings)
     taken = claiming.resume(limit) if resume else []
     for take in (claiming.take_fresh, claiming.take_skipped):
@@ -66,23 +65,18 @@ class _Claiming:
         return [(review, review.lease) for review in held if review.lease]
 
     def take_fresh(self, limit: int) -> list[_Leased]:
-        """Highest priority first, then oldest, with audits mixed in at random."""
+        """Highest priority first, then the earliest deadline, then the oldest, with audits mixed in at random."""
         heads = self.candidates.heads()
-        planned = self._plan(self.candidates.first(heads, limit), limit)
+        planned = mixing.plan(self.candidates, heads, limit)
         taken = self._lease(self.candidates.lock_these([each.decision for each in planned]))
 
-        # A concurrent claim may have taken planned reviews. Then take the next of their queues, or else of any queue.
+        # A concurrent claim may have taken planned reviews. Then take the next of their partitions, or else of any.
         got = {review.decision for review, _ in taken}
-        if missed := Counter(each.queue for each in planned if each.decision not in got):
-            for queue, share in [*missed.items(), *((head.queue, limit) for head in heads)]:
+        if missed := Counter(each.partition for each in planned if each.decision not in got):
+            for partition, share in [*missed.items(), *((head.partition, limit) for head in heads)]:
                 if len(taken) < limit:
-                    taken += self._lease(self.candidates.lock_next(queue, min(share, limit - len(taken))))
-
-        mixed = [leased for leased in taken if leased[0].kind == "review"]
-        for leased in taken:
-            if leased[0].kind == "audit":
-                mixed.insert(random.randint(0, len(mixed)), leased)
-        return mixed
+                    taken += self._lease(self.candidates.lock_next(partition, min(share, limit - len(taken))))
+        return mixing.shuffle_audits(taken)
 
     def take_skipped(self, limit: int) -> list[_Leased]:
         return self._lease(self.candidates.lock_these(self.candidates.skipped(limit)))
@@ -99,6 +93,7 @@ class _Claiming:
                     lease_expires_at=self._expiry(review),
                     model=bundle.model,
                     version=bundle.version,
+                    queue=review.named_queue,
                     classes=bundle.classes,
                     instance=None if bundle.score_only else bundle.by_name(review.instance),
                     context=review.read_context(),
@@ -106,16 +101,6 @@ class _Claiming:
                 )
             )
         return claimed
-
-    def _plan(self, first: list[Candidate], limit: int) -> list[Candidate]:
-        """Draws whether each place goes to the next audit or to the next review."""
-        audits = [each for each in reversed(first) if each.queue.kind == "audit"]
-        others = [each for each in reversed(first) if each.queue.kind == "review"]
-        share = max(self.candidates.audit_share(), _LEAST_AUDIT_SHARE) if audits and others else 0
-        return [
-            (audits if audits and (not others or random.random() < share) else others).pop()
-            for _ in range(min(limit, len(first)))
-        ]
 
     def _lease(self, reviews: list[Review]) -> list[_Leased]:
         reviewer = self.candidates.reviewer

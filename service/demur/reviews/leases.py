@@ -23,7 +23,7 @@ from demur.records import counts, history
 from demur.records.labels import NewLabel
 from demur.registry.bundles import get_bundle
 from demur.registry.review_settings import all_settings
-from demur.reviews import lifecycle, totals
+from demur.reviews import lifecycle
 from demur.reviews.lifecycle import CLAIMS_IN_HISTORY, Review, State
 
 _MOST_VERDICTS = 3
@@ -69,7 +69,7 @@ def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> 
     if votes[label] >= review.verdicts_needed:
         return "resolved", lifecycle.resolve(tx, review, label)
     if votes.total() >= _MOST_VERDICTS:
-        _escalate(tx, review, None, "three reviewers gave three different verdicts")
+        lifecycle.escalate(tx, review, None, "three reviewers gave three different verdicts")
         return "escalated", None
     tx.run(
         "UPDATE reviews SET lease = NULL, holder = NULL, lease_expires_at = NULL WHERE decision = ?", review.decision
@@ -119,7 +119,7 @@ def _skip(tx: Transaction, review: Review) -> State:
     tx.insert("skips", "decision, reviewer, skipped_at", [(review.decision, review.holder, now)], again)
     if review.skips + 1 < _MOST_SKIPS:
         return "pending"
-    _escalate(tx, review, None, f"it was skipped {_MOST_SKIPS} times")
+    lifecycle.escalate(tx, review, None, f"it was skipped {_MOST_SKIPS} times")
     return "escalated"
 
 
@@ -129,18 +129,12 @@ def escalate(tx: Transaction, lease: Lease, note: str | None) -> None:
     if review.state == "escalated" and lease.matches(review.lease, review.holder):
         return
     _check_held(review, lease)
-    _escalate(tx, review, review.holder, note)
-
-
-def _escalate(tx: Transaction, review: Review, actor: str | None, note: str | None) -> None:
-    tx.run("UPDATE reviews SET state = 'escalated', lease_expires_at = NULL WHERE decision = ?", review.decision)
-    totals.add(tx, review.model, {totals.ESCALATED: 1})
-    history.add(tx, review.decision, actor, "escalated", note=note)
+    lifecycle.escalate(tx, review, review.holder, note)
 
 
 def _locked(tx: Transaction, lease: Lease) -> Review:
     review = lifecycle.find(tx, lease.decision, lock=True)
-    if review is None or not lease.scope.covers(review.model):
+    if review is None or not lease.scope.covers_queue(review.model, review.queue):
         raise NotFound("no review has this id")
     return review
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic_core import from_json
 
+from demur.auth.scopes import DEFAULT_QUEUE
 from demur.db.database import Transaction
 from demur.events import outbox
 from demur.events.shapes import EventType
@@ -46,10 +47,23 @@ class Review:
     skips: int
     instance: bytes | None
     context: bytes | None
+    queue: str
+    due_at: float | None
+    overdue: int  # 1 once it was seen open after `due_at`
+    for_machine: int  # 1 while it is kept for machine reviewers
 
     @property
     def is_open(self) -> bool:
         return self.settled_at is None
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether its caller still waits for a label."""
+        return self.is_open and self.kind == "review"
+
+    @property
+    def named_queue(self) -> str | None:
+        return None if self.queue == DEFAULT_QUEUE else self.queue
 
     def read_context(self) -> Any:
         """None if the caller sent none, or it was erased."""
@@ -88,6 +102,13 @@ def resolve(tx: Transaction, review: Review, label: int, actor: str | None = Non
     return NewLabel(bundle.model, bundle.version, review.kind == "audit", review.kind, label == review.suggestion)
 
 
+def escalate(tx: Transaction, review: Review, actor: str | None, note: str | None) -> None:
+    """Take a locked, pending review out of the queue, for an admin to decide."""
+    tx.run("UPDATE reviews SET state = 'escalated', lease_expires_at = NULL WHERE decision = ?", review.decision)
+    totals.add(tx, review.model, {totals.ESCALATED: 1}, queue=review.queue)
+    history.add(tx, review.decision, actor, "escalated", note=note)
+
+
 def withdraw(tx: Transaction, review: Review, state: Literal["expired", "cancelled"], actor: str | None) -> None:
     """End a locked, open review without a label. An audit makes no event, since the model's label stands."""
     _settle(tx, review, state)
@@ -123,5 +144,11 @@ def _settle(tx: Transaction, review: Review, state: State) -> None:
         tx.run("DELETE FROM skips WHERE decision = ?", review.decision)
     if review.verdicts_needed > 1:
         tx.run("UPDATE verdicts SET waiting = 0 WHERE decision = ?", review.decision)
-    totals.add(tx, review.model, {review.kind: -1, totals.ESCALATED: -(review.state == "escalated")})
+    changes = {
+        review.kind: -1,
+        totals.ESCALATED: -(review.state == "escalated"),
+        totals.OVERDUE: -(review.kind == "review" and review.overdue),
+        totals.FOR_MACHINE: -review.for_machine,
+    }
+    totals.add(tx, review.model, changes, queue=review.queue)
     counts.add_work(tx, review.bundle, [(counts.NOBODY, {"resolved" if state == "resolved" else "withdrawn": 1})])

@@ -17,6 +17,7 @@ class ClaimQuestion(RequestBody):
 
     reviewer: ReviewerName | None = Field(None, description="Your name. With a key, the key's name is used.")
     model: str | None = Field(None, description="Default: any.")
+    queue: str | None = Field(None, description="Default: any that the key has.")
     limit: int = Field(1, ge=1, le=1000)
     lease_seconds: LeaseSeconds | None = None
     wait_seconds: float = Field(0, ge=0, le=LONGEST_WAIT_SECONDS, description="How long to wait if there is none.")
@@ -51,13 +52,17 @@ class Case(ResponseBody):
     id: str = Field(description="The decision's.")
     model: str
     version: int
+    queue: str | None = Field(None, exclude_if=lambda value: value is None, description="Absent for the default queue.")
     classes: list[str] = Field(description="Of the version that decided, which may no longer be served.")
     instance: dict[str, Any] | None
     context: Any
 
 
 class ClaimedReview(Case):
-    """All that a reviewer sees. No field tells an audit from a review, unless suggestions are shown."""
+    """All that a reviewer sees. No field tells an audit from a review, unless suggestions are shown.
+
+    It has no deadline, since an audit that came ahead of a backlog would have a later one than the cases around it.
+    """
 
     lease: str
     lease_expires_at: datetime
@@ -75,6 +80,8 @@ class ListedReview(Case):
     status: State
     priority: int
     created_at: datetime
+    due_at: datetime | None
+    overdue: bool = Field(description="It is open after `due_at`. Nobody waits for an audit, so it is never overdue.")
     reviewer: str | None = Field(description="Who holds its lease now.")
     lease_expires_at: datetime | None
     suggestion: str | None
@@ -102,11 +109,26 @@ class RenewAnswer(ResponseBody):
     lease_expires_at: datetime
 
 
-class Queue(ResponseBody):
-    model: str
+class Waiting(ResponseBody):
     pending: int = Field(description="Reviews and audits alike, those under a lease included.")
     escalated: int
     available: int = Field(description="Of `pending`, those that you have not judged and that nobody else holds.")
+    overdue: int = Field(
+        0, exclude_if=lambda value: not value, description="Open after their deadline. Absent if 0, and for reviewers."
+    )
+
+
+class NamedQueue(Waiting):
+    queue: str
+
+
+class Queue(Waiting):
+    """A model's counts, over all the queues that the key has."""
+
+    model: str
+    queues: list[NamedQueue] = Field(
+        [], exclude_if=lambda value: not value, description="Absent while there is only the default queue."
+    )
 
 
 class QueuesAnswer(ResponseBody):

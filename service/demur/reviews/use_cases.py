@@ -2,13 +2,13 @@
 
 from typing import TypeVar
 
-from demur.auth.roles import Principal
+from demur.auth.roles import Principal, Role
 from demur.db.async_database import AsyncDatabase
 from demur.errors import InvalidInput
 from demur.long_polls import Disconnected, LongPolls
 from demur.metrics import Metrics
 from demur.records.ids import IdMask
-from demur.reviews import claiming, leases, queue
+from demur.reviews import claiming, leases, listing, queue
 from demur.reviews.leases import Lease
 from demur.reviews.lifecycle import State
 from demur.reviews.shapes import Case, ClaimedReview, ClaimQuestion, Queue, ReviewsAnswer
@@ -23,7 +23,8 @@ class Reviews:
     async def claim(self, who: Principal, asked: ClaimQuestion, left: Disconnected) -> list[ClaimedReview]:
         if not (name := who.name or asked.reviewer):
             raise InvalidInput("is required while the service has no keys", "reviewer")
-        claim = (who.scope, name, asked.model, asked.limit, asked.lease_seconds, asked.claim_id, asked.resume)
+        asking = (who.scope.in_queue(asked.queue), name, asked.model)
+        claim = (*asking, asked.limit, asked.lease_seconds, asked.claim_id, asked.resume, who.machine)
         return self._masked(
             await self._polls.until(lambda: self._database.write(claiming.claim, *claim), asked.wait_seconds, who, left)
         )
@@ -43,14 +44,21 @@ class Reviews:
         await self._database.write(leases.escalate, self._lease(who, review, lease), note)
 
     async def page(
-        self, who: Principal, model: str | None, state: State, limit: int, cursor: str | None
+        self,
+        who: Principal,
+        model: str | None,
+        state: State,
+        limit: int,
+        cursor: str | None,
+        in_queue: str | None,
+        overdue: bool,
     ) -> ReviewsAnswer:
-        after = cursor and self._mask(cursor)
-        listed, cursor = await self._database.read(queue.page, who.scope, model, state, limit, after)
+        scope, after = who.scope.in_queue(in_queue), cursor and self._mask(cursor)
+        listed, cursor = await self._database.read(listing.page, scope, model, state, limit, after, overdue)
         return ReviewsAnswer(reviews=self._masked(listed), next_cursor=cursor and self._mask(cursor))
 
     async def queues(self, who: Principal, reviewer: str | None) -> list[Queue]:
-        return await self._database.read(queue.lengths, who.scope, who.name or reviewer or "")
+        return await self._database.read(queue.lengths, who.scope, who.name or reviewer or "", who.may(Role.MONITOR))
 
     def _lease(self, who: Principal, review: str, token: str) -> Lease:
         return Lease(self._mask(review), token, who.scope)

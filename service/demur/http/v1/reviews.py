@@ -76,9 +76,11 @@ async def list_reviews(
     status: State = "pending",
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     cursor: str | None = None,
+    queue: str | None = None,
+    overdue: Annotated[bool, Query(description="Only those that are open after their deadline.")] = False,
 ) -> ReviewsAnswer:
     """The reviews in one state, oldest first."""
-    return await service.reviews.page(who, model or None, status, limit, cursor)
+    return await service.reviews.page(who, model or None, status, limit, cursor, queue or None, overdue)
 
 
 @router.get("/v1/queues")
@@ -87,5 +89,5 @@ async def list_queues(
     service: TheService,
     reviewer: Annotated[ReviewerName | None, Query(description="Your name. With a key, the key's is used.")] = None,
 ) -> QueuesAnswer:
-    """How much waits for each model, also for one that is no longer served."""
+    """How much waits for each model and each of its queues, also for a model that is no longer served."""
     return QueuesAnswer(queues=await service.reviews.queues(who, reviewer))

@@ -1,0 +1,104 @@
+"""Listing reviews for an admin, oldest first. Those of one request come in the order of its rows."""
+
+from demur.auth.scopes import DEFAULT_QUEUE, Scope, UnknownModel
+from demur.db.database import Row, Transaction
+from demur.errors import InvalidInput, show
+from demur.records import ids
+from demur.registry.bundles import get_bundles
+from demur.registry.review_settings import all_settings
+from demur.reviews import lifecycle
+from demur.reviews.lifecycle import Review, State
+from demur.reviews.shapes import ListedReview
+
+# These repeat the conditions of the partial indexes. A query with a placeholder would not use those indexes.
+_IN_STATE: dict[State, str] = {
+    "pending": "settled_at IS NULL AND state <> 'escalated'",
+    "escalated": "state = 'escalated'",
+    "resolved": "settled_at IS NOT NULL AND state = 'resolved'",
+    "expired": "settled_at IS NOT NULL AND state = 'expired'",
+    "cancelled": "settled_at IS NOT NULL AND state = 'cancelled'",
+}
+_OVERDUE = "settled_at IS NULL AND overdue = 1 AND kind = 'review' AND state = ?"
+
+
+def page(
+    tx: Transaction,
+    scope: Scope,
+    model: str | None,
+    state: State,
+    limit: int,
+    cursor: str | None,
+    overdue: bool = False,
+) -> tuple[list[ListedReview], str | None]:
+    """Returns the oldest reviews after the cursor, and the next page's cursor if there is one."""
+    models = list(scope.visible(all_settings(tx)))
+    if model is not None and model not in models:
+        raise UnknownModel(model)
+    if cursor and not ids.is_decision_id(cursor):
+        raise InvalidInput(f"expected the next_cursor of an earlier page, got {show(cursor)}", "cursor")
+    if overdue and state not in ("pending", "escalated"):
+        raise InvalidInput(f"only pending and escalated reviews can be overdue, not {state} ones", "overdue")
+    wanted, values = (_OVERDUE, (state,)) if overdue else (_IN_STATE[state], ())
+
+    following = []
+    for name in models if model is None else [model]:
+        if (queues := scope.queues_of(name)) is None:
+            following += _following(tx, f"model = ? AND {wanted}", (name, *values), cursor, limit + 1)
+        for queue in queues or ():
+            named = "" if queue == DEFAULT_QUEUE else "AND queue <> 'default'"
+            condition = f"model = ? AND queue = ? {named} AND {wanted}"
+            following += _following(tx, condition, (name, queue, *values), cursor, limit + 1)
+    shown = sorted(following, key=ids.split)[:limit]
+    return _listed(tx, shown), shown[-1] if len(following) > limit else None
+
+
+def _following(tx: Transaction, condition: str, values: Row, cursor: str | None, least: int) -> list[str]:
+    """At least this many ids that follow the cursor, if there are as many.
+
+    The indexes have ids in the order of their text, where row 10 comes before row 2. So requests are read whole.
+    """
+    query = f"SELECT decision FROM reviews WHERE {condition} AND kind IN ('review', 'audit') AND decision > ?"
+    between, found, after = f"{query} AND decision < ?", [], ""
+    if cursor:
+        first, after = ids.decisions_of(ids.split(cursor)[0])
+        found = [each for (each,) in tx.run(between, *values, first, after) if ids.split(each) > ids.split(cursor)]
+    if len(found) < least:
+        found += [each for (each,) in tx.run(f"{query} ORDER BY decision LIMIT ?", *values, after, least - len(found))]
+        if len(found) == least:
+            _, end = ids.decisions_of(ids.split(found[-1])[0])
+            found += [each for (each,) in tx.run(between, *values, found[-1], end)]
+    return found
+
+
+def _listed(tx: Transaction, decisions: list[str]) -> list[ListedReview]:
+    found = [Review(*row) for row in tx.run_in(f"{lifecycle.SELECT} WHERE decision IN (...)", decisions)]
+    labels: dict[str, int] = dict(
+        tx.run_in("SELECT decision, label FROM labels WHERE source <> 'feedback' AND decision IN (...)", decisions)
+    )
+    bundles, now = get_bundles(tx, [review.bundle for review in found]), tx.now()
+    listed = []
+    for review in sorted(found, key=lambda review: ids.split(review.decision)):
+        bundle, leased = bundles[review.bundle], (review.lease_expires_at or 0) > now
+        listed.append(
+            ListedReview(
+                id=review.decision,
+                model=review.model,
+                version=bundle.version,
+                queue=review.named_queue,
+                kind=review.kind,
+                status=review.state,
+                priority=review.priority,
+                created_at=review.created_at,
+                due_at=review.due_at,
+                overdue=review.is_awaited and bool(review.overdue),
+                reviewer=review.holder if leased else None,
+                lease_expires_at=review.lease_expires_at if leased else None,
+                classes=bundle.classes,
+                suggestion=bundle.class_name(review.suggestion),
+                confidence=review.confidence,
+                label=bundle.class_name(labels.get(review.decision)),
+                instance=bundle.by_name(review.instance),
+                context=review.read_context(),
+            )
+        )
+    return listed
