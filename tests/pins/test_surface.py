@@ -29,11 +29,17 @@ def has_more_values(fact, facts):
     return '{"enum":[' in start and any(now.startswith(f'{start}",') and now.endswith(bracket + end) for now in facts)
 
 
+def is_now_optional(fact, facts):
+    """Whether a command still has an option that `fact` lists as required."""
+    return fact.endswith(", required") and fact.replace(", required", ", default None") in facts
+
+
 @pytest.mark.parametrize("name", ["openapi", "python", "commands", "settings", "metrics"])
 def test_nothing_public_has_changed_unnoticed(current, name):
     pinned = surface.pinned(name)
     gone = [fact for fact in sorted(pinned - current[name]) if not refuses_with_more(fact, current[name])]
     gone = [fact for fact in gone if not takes_more(fact, current[name])]
     gone = [fact for fact in gone if not has_more_values(fact, current[name])]
+    gone = [fact for fact in gone if not is_now_optional(fact, current[name])]
     assert gone == [], "gone or changed: this breaks programs, unless it was only widened"
     assert sorted(current[name] - pinned) == [], "new: pin it with `python -m tests.pins.surface`"

@@ -25,9 +25,15 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A table: CSV or TSV (gzipped too), Parquet, xlsx or JSON Lines.")]
+Data = Annotated[
+    Path,
+    Argument(
+        metavar="DATA",
+        help="A table: CSV or TSV (gzipped too), Parquet, xlsx or JSON Lines. Or images, in a subfolder per class.",
+    ),
+]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="models/NAME for its served version, or models/NAME/2.")]
-Label = Annotated[str, Option(metavar="COL", help="The column that holds the true class.")]
+Label = Annotated[str | None, Option(metavar="COL", help="The column that holds the true class. A folder needs none.")]
 Out = Annotated[Path, Option(metavar="models/NAME", help="The model's folder; the bundle becomes its next version.")]
 Ignore = Annotated[list[str] | None, Option(metavar="COL", help="A column that is not a feature. May be repeated.")]
 PolicyText = Annotated[
@@ -49,8 +55,8 @@ Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbo
 @app.command()
 def train(
     data: Data,
-    label: Label,
     out: Out,
+    label: Label = None,
     loss: Annotated[Loss, Option(help="What the network minimises.")] = Loss.CE,
     cost: Annotated[
         float | None, Option(help="The one rejection cost that an ova-hinge, APC or MPC model is trained for.")
@@ -96,7 +102,7 @@ def train(
 
     check_writable(out)
     options = from_table.TrainOptions(
-        label=label,
+        label=_label(data, label),
         ignore=ignore or (),
         types=_types({"category": category, "number": number, "date": date, "boolean": boolean}),
         holdout=from_table.TrainOptions.holdout if holdout is None else holdout,
@@ -112,9 +118,9 @@ def train(
 @app.command("import")
 def import_(
     calibration: Annotated[Path, Option(help="Labelled rows that the model was not trained on.")],
-    label: Label,
     link: Annotated[Link, Option(metavar="LINK", help="The scores: probabilities, softmax (logits) or an OVA loss.")],
     out: Out,
+    label: Label = None,
     graph: Annotated[
         Path | None, Argument(metavar="[MODEL.onnx]", help="Without it, callers send their own model's scores.")
     ] = None,
@@ -139,7 +145,9 @@ def import_(
     check_writable(out)
     names = None if classes is None else _items(classes)
     correction = _correction(calibrator, class_shares)
-    options = ImportOptions(label, link, names, ignore or (), output, correction, EarlierVersions.of(out))
+    options = ImportOptions(
+        _label(calibration, label), link, names, ignore or (), output, correction, EarlierVersions.of(out)
+    )
     reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
     print(publish(import_model(graph, calibration, options, reading), out))
 
@@ -148,7 +156,7 @@ def import_(
 def evaluate(
     model: ModelPath,
     data: Data,
-    label: Label,
+    label: Label = None,
     policy: PolicyText = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     report: Annotated[
@@ -168,7 +176,7 @@ def evaluate(
 
     opened, chosen = _open(model, policy)
     reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
-    evaluation = offline.evaluate(opened, data, label, chosen, reading)
+    evaluation = offline.evaluate(opened, data, _label(data, label), chosen, reading)
     if report is not None:
         from demur_training.evaluation.report import render
 
@@ -206,9 +214,20 @@ def predict(
 
     opened, chosen = _open(model, policy)
     reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
+    if data.is_dir() and not keep:  # Without its path, a row would not say which image it is for.
+        keep = [opened.bundle.manifest.features[0].name]
     parts = offline.predict(opened, data, chosen, reading, keep or ())
     with nullcontext(utf8_stdout()) if out is None else writing(out, "--out", data) as file:
         write_decisions(file, parts, opened.bundle.manifest.classes, probabilities, keep or ())
+
+
+def _label(data: Path, label: str | None) -> str:
+    from demur_training.tables.table import FOLDER_LABEL
+
+    if label is None and not data.is_dir():
+        cause = "is required for a table: name the column that holds the true class"
+        raise InvalidInput(cause, "--label") if data.exists() else InvalidInput("does not exist", str(data))
+    return FOLDER_LABEL if label is None else label
 
 
 def _types(columns: "dict[FeatureType, list[str] | None]") -> "dict[str, FeatureType]":

@@ -1,24 +1,25 @@
 """The service's decisions for a table, without the service."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from demur.arrays import Ints
 from demur.bundle.decisions import Decisions, Scored, decide
 from demur.bundle.folder import Model
-from demur.bundle.instances import Instances
 from demur.bundle.preview import warnings_of
+from demur.errors import InvalidInput, show_all
 from demur.rejection.evaluation.rates import Rates, measure
 from demur.rejection.policy import Policy
 from demur.rejection.rules import Rule, Ruling
 from demur.rejection.scores import Scores
 from demur_training.evaluation.curves import RiskCoverage
+from demur_training.tables.contents import image_names, read_batch
+from demur_training.tables.images import unreadable_rows, with_readable_images, without_images
 from demur_training.tables.labels import labelled_rows, read_labels
 from demur_training.tables.reading import read_parts, read_table
-from demur_training.tables.table import ReadOptions, Table
-from demur_training.tables.values import read_instances
+from demur_training.tables.table import FOLDER_LABEL, ReadOptions, Table
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Evaluation:
     policy: Policy
     scored: Scored
     truth: Ints
+    table: Table
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -69,20 +71,33 @@ def predict(
     """Yields the file in parts, so that memory stays bounded. `keep` names extra columns that must be present."""
     bundle = model.bundle
     rule = bundle.rule(policy)
-    for table in read_parts(data, [*_feature_names(model), *keep], reading):
+    images = image_names(bundle.manifest.features)
+    for table in read_parts(data, [*_feature_names(model), *keep], _for_folder(model, data, reading, FOLDER_LABEL)):
         table.require(keep, "--keep")
-        yield table, decide(_scored(model, table), rule, model.settings)
+        unreadable = unreadable_rows(table, images, "their rows are rejected as model_error")
+        scored = _scored(model, without_images(table, images, unreadable))
+        yield table, decide(replace(scored, failed=scored.failed | unreadable), rule, model.settings)
 
 
 def evaluate(model: Model, data: Path, label: str, policy: Policy, reading: ReadOptions) -> Evaluation:
     bundle = model.bundle
-    table = labelled_rows(read_table(data, [label, *_feature_names(model)], reading), label)
+    table = read_table(data, [label, *_feature_names(model)], _for_folder(model, data, reading, label))
+    table = with_readable_images(labelled_rows(table, label), image_names(bundle.manifest.features))
     truth = read_labels(table, label, bundle.manifest.classes)
-    return Evaluation(model, policy, _scored(model, table), truth)
+    return Evaluation(model, policy, _scored(model, table), truth, table)
+
+
+def _for_folder(model: Model, data: Path, reading: ReadOptions, label: str) -> ReadOptions:
+    """A folder's images stand for the model's one feature, whatever its name."""
+    if not data.is_dir():
+        return reading
+    if len(names := _feature_names(model)) > 1 or not image_names(model.bundle.manifest.features):
+        raise InvalidInput(f"is a folder, but this model needs a table with the columns {show_all(names)}", str(data))
+    return replace(reading, folder_columns=(names[0], label))
 
 
 def _scored(model: Model, table: Table) -> Scored:
-    return model.bundle.score(Instances(*read_instances(table, model.bundle.manifest)), model.settings)
+    return model.bundle.score(read_batch(table, model.bundle.manifest), model.settings)
 
 
 def _feature_names(model: Model) -> list[str]:

@@ -13,6 +13,7 @@ from demur.rejection.policy import Policy
 from demur.rounding import percent, rounded
 from demur_training.evaluation.figures import figures
 from demur_training.evaluation.intervals import interval
+from demur_training.evaluation.mistakes import most_confident
 from demur_training.evaluation.offline import Evaluation
 from demur_training.evaluation.summary import rejections
 
@@ -80,6 +81,7 @@ def render(evaluation: Evaluation, table_name: str) -> str:
         alternatives=alternatives,
         refused=refused,
         classes=list(_by_class(evaluation)),
+        mistakes=most_confident(evaluation),
         figures=list(figures(evaluation)),
     )
 

@@ -1,4 +1,4 @@
-"""Reads a file of any supported format as a table, whole or in parts."""
+"""Reads a file of any supported format, or a folder of images, as a table, whole or in parts."""
 
 import shutil
 from collections import Counter
@@ -15,6 +15,7 @@ from demur.bundle.cells import from_cell
 from demur.errors import InvalidInput, show, show_all
 from demur_training.tables.exported import added_columns, unguarded
 from demur_training.tables.formats.delimited import read_delimited
+from demur_training.tables.formats.folder import read_folder
 from demur_training.tables.formats.grid import Grid
 from demur_training.tables.formats.json_lines import is_json, read_json_lines
 from demur_training.tables.formats.parquet import read_parquet
@@ -32,6 +33,8 @@ _OTHER_FORMATS = {
 
 def read_table(path: Path, expected: Sequence[str], options: ReadOptions) -> Table:
     """`expected` names the columns that the caller needs. They help to find the header row and the separator."""
+    if path.is_dir():
+        return read_folder(Source(path, path, options))
     with _opened(path, options) as source:
         parts = list(_parts(source, expected))
     cells = {name: pl.concat([part.cells[name] for part in parts]) for name in parts[0].cells}
@@ -44,6 +47,9 @@ def read_table(path: Path, expected: Sequence[str], options: ReadOptions) -> Tab
 
 def read_parts(path: Path, expected: Sequence[str], options: ReadOptions) -> Iterator[Table]:
     """Like `read_table`, but yields a few thousand rows at a time. Both give the same values."""
+    if path.is_dir():
+        yield read_table(path, expected, options)
+        return
     with _opened(path, options) as source:
         source.parts = lambda: _parts(source, expected)
         yield from source.parts()

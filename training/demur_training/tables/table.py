@@ -15,6 +15,7 @@ from demur_training.messages import say
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
 
+FOLDER_IMAGE, FOLDER_LABEL = "image", "label"
 _NAMES_AT_EACH_END = 6
 
 
@@ -27,6 +28,7 @@ class ReadOptions:
     date_order: DateOrder | None = None
     missing: Sequence[str] = ()  # marks for a missing value, besides the usual ones
     sheet: str | None = None
+    folder_columns: tuple[str, str] = (FOLDER_IMAGE, FOLDER_LABEL)  # for a folder's images, and their subfolders
 
 
 @dataclass
