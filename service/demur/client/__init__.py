@@ -11,6 +11,7 @@ from demur.client.async_client import AsyncClient, PartlyDecided
 from demur.client.responses import (
     Decision,
     Event,
+    ListedReview,
     Model,
     ModelSettings,
     Pushed,
@@ -18,6 +19,7 @@ from demur.client.responses import (
     Revision,
     StoredDecision,
     Version,
+    Waiting,
     Webhook,
 )
 from demur.client.sync_client import Client
@@ -27,6 +29,7 @@ __all__ = [
     "Client",
     "Decision",
     "Event",
+    "ListedReview",
     "Model",
     "ModelSettings",
     "PartlyDecided",
@@ -35,5 +38,6 @@ __all__ = [
     "Revision",
     "StoredDecision",
     "Version",
+    "Waiting",
     "Webhook",
 ]

@@ -18,6 +18,7 @@ from demur.client.batches import Instance, batches
 from demur.client.responses import (
     Decision,
     Event,
+    ListedReview,
     Model,
     ModelSettings,
     Pushed,
@@ -25,6 +26,7 @@ from demur.client.responses import (
     Revision,
     StoredDecision,
     Version,
+    Waiting,
     Webhook,
 )
 from demur.client.transport import Transport, path
@@ -163,6 +165,8 @@ class AsyncClient:
         probabilities: bool = False,
         version: int | None = None,
         idempotency_key: str | None = None,
+        queue: str | None = None,
+        due_seconds: float | None = None,
     ) -> list[Decision]:
         """A decision for each instance, in order; none is stored twice, however often a part is retried.
 
@@ -173,6 +177,7 @@ class AsyncClient:
             "policy": None if policy is None else dict(policy),
             "priority": priority,
             "probabilities": probabilities,
+            **_given(queue=queue, due_seconds=due_seconds),
         }
         key = _header_safe(idempotency_key)
         decisions: list[Decision] = []
@@ -259,6 +264,26 @@ class AsyncClient:
         page = await self._call("GET", path("events"), query={"cursor": cursor, "wait": wait}, wait=wait)
         return [Event(**event) for event in page["events"]], page["next_cursor"]
 
+    async def queues(self, *, reviewer: str | None = None) -> list[Waiting]:
+        """How much waits for each model, and in each of its queues."""
+        answer = await self._call("GET", path("queues"), query={"reviewer": reviewer})
+        return [Waiting(**each) for each in answer["queues"]]
+
+    async def list_reviews(
+        self,
+        model: str | None = None,
+        *,
+        status: str = "pending",
+        queue: str | None = None,
+        overdue: bool = False,
+        limit: int = 100,
+        cursor: str | None = None,
+    ) -> tuple[list[ListedReview], str | None]:
+        """A page of reviews, oldest first, and the next page's cursor if there is one. Needs an admin's key."""
+        query = {"model": model, "status": status, "queue": queue, "overdue": overdue, "limit": limit, "cursor": cursor}
+        page = await self._call("GET", path("reviews"), query=query)
+        return [ListedReview(**each) for each in page["reviews"]], page["next_cursor"]
+
     async def claim(
         self,
         model: str | None = None,
@@ -269,6 +294,7 @@ class AsyncClient:
         wait: float = 0,
         resume: bool = False,
         idempotency_key: str | None = None,
+        queue: str | None = None,
     ) -> list[Review]:
         """A retry gets the reviews of an answer that was lost, and never those of another call.
 
@@ -276,7 +302,7 @@ class AsyncClient:
         all that this reviewer holds come first, also those that another process is working on.
         """
         body = {"model": model, "reviewer": reviewer, "limit": limit, "lease_seconds": lease_seconds}
-        body |= {"resume": True} if resume else {}
+        body |= _given(resume=resume or None, queue=queue)
         # The key goes in a header, since an older service would refuse a `claim_id` in the body.
         headers = {"idempotency-key": _header_safe(idempotency_key)}
         route = path("reviews", "claim")
@@ -291,7 +317,7 @@ class AsyncClient:
         await self._end_lease(review, "escalate", note=note)
 
     async def release(self, review: Review, note: str | None = None) -> None:
-        """Skip a review. Does nothing if the review is no longer yours."""
+        """Skip a review, or as a machine pass it on to people. Does nothing if the review is no longer yours."""
         with suppress(Conflict):
             await self._end_lease(review, "release", note=note)
 
@@ -306,6 +332,7 @@ class AsyncClient:
         reviewer: str | None = None,
         lease_seconds: float = 60,
         until_empty: bool = False,
+        queue: str | None = None,
     ) -> AsyncGenerator[Review]:
         """Yield one review after another, and renew its lease for as long as the loop's body runs.
 
@@ -317,7 +344,7 @@ class AsyncClient:
         while True:
             asked, wait = time.monotonic(), 0 if until_empty else _POLL_SECONDS
             claimed = await self.claim(
-                model, reviewer=reviewer, lease_seconds=lease_seconds, wait=wait, idempotency_key=key
+                model, reviewer=reviewer, lease_seconds=lease_seconds, wait=wait, idempotency_key=key, queue=queue
             )
             if claimed and claimed[0].id not in skips:
                 (review,) = claimed
@@ -354,6 +381,11 @@ class AsyncClient:
         await self._call("POST", path("reviews", review.id, action), {"lease": review.lease, **body})
         if action != "release":
             self._leases.discard(review.lease)
+
+
+def _given(**keys: object) -> dict[str, object]:
+    """Leaves out those that are None, since an older service refuses a key that it does not know."""
+    return {key: value for key, value in keys.items() if value is not None}
 
 
 def _header_safe(idempotency_key: str | None) -> str:

@@ -43,6 +43,9 @@ class StoredDecision(Decision):
     context: Any
     history: list[dict[str, Any]]
     revision: int | None = None  # An older service gives none.
+    queue: str | None = None  # None is the default queue, here and below.
+    due_at: datetime | None = None
+    overdue: bool = False
 
 
 class Review(_Response):
@@ -55,6 +58,36 @@ class Review(_Response):
     lease: str
     lease_expires_at: datetime  # as it was when claimed
     suggestion: str | None = None
+    queue: str | None = None
+
+
+class ListedReview(_Response):
+    id: str
+    model: str
+    version: int
+    kind: str  # "review" or "audit"
+    status: str
+    priority: int
+    created_at: datetime
+    instance: dict[str, Any] | None
+    context: Any
+    suggestion: str | None
+    label: str | None
+    queue: str | None = None
+    due_at: datetime | None = None
+    overdue: bool = False
+
+
+class Waiting(_Response):
+    """A model's counts, or those of one of its queues."""
+
+    model: str | None = None
+    queue: str | None = None
+    pending: int
+    escalated: int
+    available: int | None = None  # An older service gives none.
+    overdue: int = 0  # A reviewer's key is not told.
+    queues: list["Waiting"] = []
 
 
 class Event(_Response):
@@ -66,6 +99,8 @@ class Event(_Response):
     decision: str
     label: str | None
     previous_label: str | None
+    queue: str | None = None
+    decided_by: str | None = None  # "machine" if a machine reviewer gave the label.
 
 
 class Webhook(_Response):

@@ -141,6 +141,8 @@ class Client:
     correct = _blocking(AsyncClient.correct)
     feedback = _blocking(AsyncClient.feedback)
     events = _blocking(AsyncClient.events)
+    queues = _blocking(AsyncClient.queues)
+    list_reviews = _blocking(AsyncClient.list_reviews)
     claim = _blocking(AsyncClient.claim)
     resolve = _blocking(AsyncClient.resolve)
     escalate = _blocking(AsyncClient.escalate)
