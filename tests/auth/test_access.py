@@ -39,6 +39,8 @@ WHO_MAY = {
     "POST /v1/models/{name}/predict": {"caller"},
     "POST /v1/models/{name}/versions/{version}/predict": {"caller"},
     "POST /v1/models/{name}/preview": {"caller", "monitor"},
+    "GET /v1/decisions": {"caller"},
+    "DELETE /v1/decisions": {"caller"},
     "GET /v1/decisions/{id}": {"caller"},
     "DELETE /v1/decisions/{id}": {"caller"},
     "POST /v1/decisions/{id}/cancel": {"caller"},

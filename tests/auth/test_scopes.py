@@ -84,7 +84,7 @@ def teams(server, root):
             settled, held = client.claim(model, limit=2)
             client.act(settled, "resolve", label=label)
             targets[role].append(Target(model, held["id"], held["lease"], label))
-        root.predict(THEIRS, [UNSURE] * 3, context=[SECRET] * 3, priority=5)
+        root.predict(THEIRS, [UNSURE] * 3, context=[SECRET] * 3, references=[SECRET] * 3, priority=5)
         for role in ROLES:
             database.write(keys.revoke, role)
         scoped = {role: server.client(database.write(keys.create, role, role, SCOPE)) for role in ROLES}
@@ -111,7 +111,7 @@ def ask(client, route, target, place=None):
     method, path = re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], "1"), route).split()
     named = {"model": target.model}
     body = None if method in ("GET", "DELETE") else body_for(route, target) | (named if place == "body" else {})
-    params = named if place == "query" else None
+    params = (named if place == "query" else {}) | ({"reference": SECRET} if route == "DELETE /v1/decisions" else {})
     response = client.request(method, path, json=body, params=params, headers={"x-request-id": "same"})
     headers = {name: value for name, value in response.headers.items() if name not in ("date", "content-length")}
     text = f"{headers} {response.text}"

@@ -68,6 +68,12 @@ class Scope:
         self.require(model)
         return replace(self, models=(model,))
 
+    def of_caller(self, caller: str | None) -> "Scope":
+        """Narrowed to the caller that a request names, if it names one."""
+        if caller is None:
+            return self
+        return replace(self, actor=caller) if self.actor in (None, caller) else replace(self, models=())
+
     def in_queue(self, queue: str | None) -> "Scope":
         """Narrowed to the queue that a request names, if it names one."""
         if queue is None:

@@ -1,12 +1,13 @@
-"""Erasing what a caller sent for one decision. Outcomes, labels and counts stay."""
+"""Erasing what a caller sent for one decision, its reference included. Outcomes, labels and counts stay."""
 
 import math
 import struct
+from collections.abc import Sequence
 
 from demur.auth.scopes import Scope
 from demur.db.database import Transaction
-from demur.decisions.reading import Located, locate
-from demur.records import history, payloads
+from demur.decisions.reading import Located, locate, locate_all
+from demur.records import history, payloads, references
 from demur.reviews import lifecycle
 
 
@@ -16,12 +17,21 @@ def erase(tx: Transaction, decision: str, scope: Scope, actor: str) -> None:
     found = locate(tx, decision, scope, lock=True)
     review = lifecycle.find(tx, decision, lock=True)
     payloads.erase(tx, found.request, found.index)
+    references.erase(tx, found.bundle.model, decision)
     tx.run("UPDATE reviews SET instance = NULL, context = NULL WHERE decision = ?", decision)
     tx.run("UPDATE history SET note = NULL WHERE decision = ? AND note IS NOT NULL", decision)
     if not tx.one("SELECT 1 FROM history WHERE decision = ? AND action = 'erased'", decision):
         history.add(tx, decision, actor, "erased")
     if review and review.is_open:
         lifecycle.withdraw(tx, review, "cancelled", actor)
+
+
+def erase_all(tx: Transaction, decisions: Sequence[str], scope: Scope, actor: str) -> int:
+    """Returns how many there still were, since retention may have removed some."""
+    present = sorted(found.id for found in locate_all(tx, decisions, scope))
+    for decision in present:
+        erase(tx, decision, scope, actor)
+    return len(present)
 
 
 def _erase_probabilities(tx: Transaction, found: Located) -> None:

@@ -11,12 +11,15 @@ from demur.records.labels import Change, NewLabel
 
 
 def add(
-    tx: Transaction, pairs: Sequence[tuple[str, str]], actor: str, scope: Scope
+    tx: Transaction, pairs: Sequence[tuple[str, str]], actor: str, scope: Scope, places: Sequence[int] = ()
 ) -> tuple[list[str], list[NewLabel]]:
-    """Takes decision ids and class names. Returns the ids that are no decisions in the scope, and the new labels."""
+    """Takes decision ids and class names. Returns the ids that are no decisions in the scope, and the new labels.
+
+    `places` says where each pair was in the request, for error messages.
+    """
     located = {found.id: found for found in locate_all(tx, [decision for decision, _ in pairs], scope, lock=True)}
     given = {
-        decision: located[decision].bundle.class_index(name, f"labels[{i}].label")
+        decision: located[decision].bundle.class_index(name, f"labels[{places[i] if places else i}].label")
         for i, (decision, name) in enumerate(pairs)
         if decision in located
     }

@@ -11,7 +11,7 @@ from demur.bundle.decisions import describe
 from demur.db.database import Transaction
 from demur.decisions.shapes import Status, StoredDecision
 from demur.errors import NotFound
-from demur.records import history, ids, labels, payloads, results
+from demur.records import history, ids, labels, payloads, references, results
 from demur.registry.bundles import StoredBundle, get_bundle
 from demur.reviews import lifecycle
 
@@ -104,6 +104,8 @@ def read(tx: Transaction, decision: str, scope: Scope, sees_audits: bool) -> Sto
         model=bundle.model,
         version=bundle.version,
         policy=policy,
+        caller=found.caller or None,
+        reference=references.of(tx, [decision]).get(decision),
         status=status,
         decided_by=None if label is None else "model" if label == result.label else "reviewer",
         feedback=bundle.class_name(known.get("feedback")),

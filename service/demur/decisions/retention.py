@@ -3,7 +3,8 @@
 import time
 
 from demur.db.database import Transaction
-from demur.records import idempotency, ids, payloads
+from demur.decisions.finding import segments
+from demur.records import idempotency, ids, payloads, references
 from demur.records.buckets import DAY, HOUR
 
 _LONGEST_PART_SECONDS = 0.05  # Counting rows is not enough, since one request may have 16 MiB to overwrite.
@@ -13,7 +14,7 @@ def remove_requests(tx: Transaction, bundle: int, age_seconds: float, after: str
     """Remove old requests whose ids follow `after`. Returns the id to go on from, which is `after` at the end.
 
     A review keeps its decision while it is open, and for `age_seconds` after it is settled, so that the caller can
-    still read the answer. The request's other decisions then lose their instances, contexts and notes.
+    still read the answer. The request's other decisions then lose their instances, contexts, references and notes.
     """
     cutoff = tx.now() - age_seconds
     rows = tx.run(
@@ -29,14 +30,17 @@ def remove_requests(tx: Transaction, bundle: int, age_seconds: float, after: str
         after = request
         if time.monotonic() > stop_at:
             break
+    if rows:
+        segments.note_removed(tx, rows[0][0], after)
     return after
 
 
 def _remove(tx: Transaction, request: str, cutoff: float) -> None:
     own, bounds = "decision > ? AND decision < ?", ids.decisions_of(request)
     kept = f"SELECT decision FROM reviews WHERE {own} AND (settled_at IS NULL OR settled_at >= ?)"
-    if tx.one(f"{kept} LIMIT 1", *bounds, cutoff):
+    if still_needed := tx.run(kept, *bounds, cutoff):
         payloads.remove(tx, request)
+        references.keep_only(tx, request, [decision for (decision,) in still_needed])
         tx.run(
             f"""UPDATE reviews SET instance = NULL, context = NULL
                 WHERE {own} AND settled_at < ? AND instance IS NOT NULL""",

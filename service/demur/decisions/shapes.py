@@ -1,20 +1,21 @@
 """The bodies of the decision and feedback routes."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from demur.records.counts import REASONS
 from demur.records.history import HistoryEntry
-from demur.shapes import MOST_INSTANCES, ClassName, Note, RequestBody, ResponseBody
+from demur.shapes import MOST_INSTANCES, ClassName, Note, Reference, RequestBody, ResponseBody
 
+Outcome = Literal["accepted", "rejected"]
 Status = Literal["pending", "decided", "unanswered"]
 
 
 class DecisionAnswer(ResponseBody):
     id: str
-    outcome: Literal["accepted", "rejected"]
+    outcome: Outcome
     label: str | None = Field(description="The label that stands. Null until a rejected decision has a verdict.")
     suggestion: str | None = Field(description="The model's label if accepted, else its most probable class.")
     confidence: float | None = Field(description="The suggestion's probability.")
@@ -22,14 +23,28 @@ class DecisionAnswer(ResponseBody):
     queued: bool = Field(description="Whether it was rejected and put in the review queue.")
 
 
-class StoredDecision(DecisionAnswer):
+class ListedDecision(DecisionAnswer):
     model: str
     version: int
     created_at: datetime
-    policy: dict[str, Any]
+    caller: str | None = Field(description="The name of the key that asked. Null while the service was open.")
+    reference: str | None = Field(description="The caller's own id. Null if it gave none, or once erased.")
     status: Status = Field(description="`unanswered`: its review expired or was cancelled, or it was not queued.")
     decided_by: Literal["model", "reviewer"] | None
-    feedback: str | None = Field(description="The true label that the caller reported. It does not change `label`.")
+    feedback: str | None = Field(description="The true label that the caller reported. It outranks verdicts.")
+
+
+class DecisionsAnswer(ResponseBody):
+    decisions: list[ListedDecision] = Field(description="The newest first.")
+    next_cursor: str | None = Field(description="Null on the last page. Only that says that there are no more.")
+
+
+class ErasedAnswer(ResponseBody):
+    erased: int = Field(description="How many decisions had the reference.")
+
+
+class StoredDecision(ListedDecision):
+    policy: dict[str, Any]
     instance: dict[str, Any] | None = Field(description="Null once erased, or removed by retention.")
     context: Any
     history: list[HistoryEntry]
@@ -45,8 +60,18 @@ class CorrectQuestion(RequestBody):
 
 
 class TrueLabel(RequestBody):
-    id: str = Field(max_length=200)
+    """Give the decision's `id`, or else its `model` and `reference`."""
+
+    id: str | None = Field(None, max_length=200)
+    model: str | None = Field(None, max_length=200)
+    reference: Reference | None = None
     label: ClassName
+
+    @model_validator(mode="after")
+    def _names_one_way(self) -> Self:
+        if (self.id is None) == (self.reference is None) or (self.model is None) != (self.reference is None):
+            raise ValueError("give an id, or else a model and a reference")
+        return self
 
 
 class FeedbackQuestion(RequestBody):
@@ -54,4 +79,7 @@ class FeedbackQuestion(RequestBody):
 
 
 class FeedbackAnswer(ResponseBody):
-    unknown: list[str] = Field(description="Ids that are not this caller's decisions. The others were stored.")
+    unknown: list[str] = Field(description="Ids and references that name none of this caller's decisions.")
+    decisions: int | None = Field(
+        None, exclude_if=lambda value: value is None, description="With references: how many decisions have a label."
+    )

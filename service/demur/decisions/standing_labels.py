@@ -1,6 +1,6 @@
 """Reading the labels that stand for many decisions at once, and waiting for those that are pending."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -9,7 +9,7 @@ from demur.auth.roles import Principal
 from demur.auth.scopes import Scope
 from demur.db.async_database import AsyncDatabase
 from demur.db.database import Transaction
-from demur.decisions.reading import locate_all
+from demur.decisions.reading import Located, locate_all
 from demur.decisions.shapes import Status
 from demur.long_polls import Disconnected, LongPolls
 from demur.records.ids import IdMask
@@ -66,7 +66,11 @@ class StandingLabels:
 
 def read(tx: Transaction, decisions: Sequence[str], scope: Scope) -> dict[str, tuple[Status, str | None]]:
     """Each decision's status and label. One outside the scope is left out, as if it did not exist."""
-    by_model = {found.id: (found.bundle, found.result.label) for found in locate_all(tx, decisions, scope)}
+    return of(tx, locate_all(tx, decisions, scope))
+
+
+def of(tx: Transaction, located: Iterable[Located]) -> dict[str, tuple[Status, str | None]]:
+    by_model = {found.id: (found.bundle, found.result.label) for found in located}
     query = "SELECT decision, label FROM labels WHERE source <> 'feedback' AND decision IN (...)"
     by_people: dict[str, int] = dict(tx.run_in(query, list(by_model)))
     pending = _pending(tx, [decision for decision in by_model if decision not in by_people])

@@ -1,19 +1,24 @@
 """What callers and admins do with a stored decision. Ids come in masked, and go out masked."""
 
-from collections.abc import Sequence
-
 from demur.auth.roles import Principal, Role
 from demur.db.async_database import AsyncDatabase
-from demur.decisions import correcting, erasure, feedback, reading
-from demur.decisions.shapes import CorrectQuestion, StoredDecision, TrueLabel
+from demur.db.database import Transaction
+from demur.decisions import correcting, erasure, reading
+from demur.decisions.feedback_requests import FeedbackRequests
+from demur.decisions.finding import listing
+from demur.decisions.finding.filters import Filters
+from demur.decisions.shapes import CorrectQuestion, DecisionsAnswer, StoredDecision
 from demur.long_polls import Disconnected, LongPolls
 from demur.metrics import Metrics
 from demur.records.ids import IdMask
+
+_ERASED_AT_ONCE = 10
 
 
 class Decisions:
     def __init__(self, database: AsyncDatabase, metrics: Metrics, polls: LongPolls, mask: IdMask) -> None:
         self._database, self._metrics, self._polls, self._mask = database, metrics, polls, mask
+        self.feedback = FeedbackRequests(database, metrics, mask)
 
     async def read(self, who: Principal, decision: str) -> StoredDecision:
         # While the service is open, whoever reads a decision may also be the one who audits it.
@@ -30,6 +35,18 @@ class Decisions:
             return await self.read(who, decision)
         return found
 
+    async def page(
+        self, who: Principal, model: str | None, caller: str | None, filters: Filters, limit: int, cursor: str | None
+    ) -> DecisionsAnswer:
+        def read(tx: Transaction) -> DecisionsAnswer:
+            scope, mask = listing.narrowed(tx, who.scope, model, caller), self._mask
+            found, following = listing.page(tx, mask, scope, filters, limit, cursor and mask(cursor))
+            for decision in found:
+                decision.id = mask(decision.id)
+            return DecisionsAnswer(decisions=found, next_cursor=following and mask(following))
+
+        return await self._database.read(read)
+
     async def cancel(self, who: Principal, decision: str) -> StoredDecision:
         await self._database.write(correcting.cancel, self._mask(decision), who.scope, who.name)
         return await self.read(who, decision)
@@ -38,15 +55,20 @@ class Decisions:
         await self._database.write(erasure.erase, self._mask(decision), who.scope, who.name)
         return await self.read(who, decision)
 
+    async def erase_by_reference(self, who: Principal, model: str | None, caller: str | None, reference: str) -> int:
+        """Erases a few in each transaction. If it fails halfway, the same call erases the rest."""
+        scope, filters = await self._database.read(listing.narrowed, who.scope, model, caller), Filters(reference)
+        erased, cursor = 0, None
+        while True:
+            found, cursor = await self._database.read(listing.page, self._mask, scope, filters, 1000, cursor)
+            for start in range(0, len(found), _ERASED_AT_ONCE):
+                part = [decision.id for decision in found[start : start + _ERASED_AT_ONCE]]
+                erased += await self._database.write(erasure.erase_all, part, scope, who.name)
+            if cursor is None:
+                return erased
+
     async def correct(self, who: Principal, decision: str, question: CorrectQuestion) -> StoredDecision:
         correction = (who.name, question.label, question.note, question.revision)
         new_label = await self._database.write(correcting.correct, self._mask(decision), who.scope, *correction)
         self._metrics.count_labels([new_label])
         return await self.read(who, decision)
-
-    async def add_feedback(self, who: Principal, labels: Sequence[TrueLabel]) -> list[str]:
-        """Returns the ids that are unknown."""
-        pairs = [(self._mask(true.id), true.label) for true in labels]
-        unknown, new_labels = await self._database.write(feedback.add, pairs, who.name, who.scope)
-        self._metrics.count_labels(new_labels)
-        return list(map(self._mask, unknown))

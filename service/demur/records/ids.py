@@ -22,6 +22,10 @@ def first_id_at(time: float) -> str:
     return f"{max(int(time * 1e6), 0):014x}"
 
 
+def time_of(request: str) -> float:
+    return int(request[:14], 16) / 1e6
+
+
 def decision_id(request: str, index: int) -> str:
     return f"{request}-{index}"
 

@@ -10,6 +10,7 @@ always in one of the nine buckets on its hash's path, and a lookup reads those i
 
 import os
 import struct
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from zlib import crc32
@@ -26,12 +27,19 @@ ROOT = 1  # The buckets below number n are 16n to 16n + 15.
 _ENTRY = struct.Struct(">I16sH")  # A reference's hash, its request's id, and its index there.
 _FIELDS = np.dtype([("hash", ">u4"), ("time", ">u8"), ("rest", ">u8"), ("index", ">u2")])  # The id is in two halves.
 _DEPTH = 8  # A hash has this many hex digits.
-_MOST_ENTRIES = 2048  # in a settled bucket
+_MOST_ENTRIES = 4096  # in a settled bucket
 _MOST_RUNS = 12
 _SETTLED_AT_ONCE = 100_000  # entries
+_RUNS_AT_ONCE = 2000
+_SETTLING_SECONDS = 0.01
+_OVERFULL = f"count(*) > {_MOST_RUNS} OR sum(length(entries)) > {_MOST_ENTRIES * _ENTRY.size}"
 _COLUMNS = "model, bucket, run, entries"
 
 _Entries = NDArray[np.void]
+
+
+def hash_of(reference: str) -> int:
+    return crc32(reference.encode())
 
 
 def add(tx: Transaction, model: str, requests: Sequence[tuple[str, Sequence[str | None]]]) -> None:
@@ -42,7 +50,7 @@ def add(tx: Transaction, model: str, requests: Sequence[tuple[str, Sequence[str 
 
 def candidates(tx: Transaction, model: str, references: Iterable[str]) -> dict[str, Iterator[tuple[str, int]]]:
     """For each reference, the requests and indices that may have it, newest first. Two references can share a hash."""
-    hashes = {reference: crc32(reference.encode()) for reference in references}
+    hashes = {reference: hash_of(reference) for reference in references}
     query = "SELECT bucket, entries FROM reference_runs WHERE model = ? AND bucket IN (...)"
     runs = defaultdict(list)
     for bucket, packed in tx.run_in(query, _paths(hashes.values()), model):
@@ -58,58 +66,42 @@ def candidates(tx: Transaction, model: str, references: Iterable[str]) -> dict[s
     return {reference: matches(hashed) for reference, hashed in hashes.items()}
 
 
-def remove(tx: Transaction, model: str, reference: str, decisions: Iterable[str]) -> None:
-    """Takes the entries of these decisions out. If the job moves one meanwhile, this looks for it again."""
-    left = {entry for request, i in map(ids.split, decisions) for entry in _entries(request, [(i, reference)])}
-    hashed = crc32(reference.encode())
-    query = "SELECT bucket, run, entries FROM reference_runs WHERE model = ? AND bucket IN (...) ORDER BY bucket, run"
+def remove(tx: Transaction, model: str, reference: str, decision: str) -> None:
+    """Takes one entry out. If the job moves it meanwhile, this looks for it again."""
+    request, index = ids.split(decision)
+    (entry,), path = _entries(request, [(index, reference)]), _paths([hash_of(reference)])
+    query = "SELECT bucket, run, entries FROM reference_runs WHERE model = ? AND run > ? AND bucket IN (...)"
     for _ in range(2 * _DEPTH):
-        moved = False
-        for bucket, run, packed in tx.run_in(query, _paths([hashed]), model):
-            entries = np.frombuffer(packed, _FIELDS)
-            if gone := [i for i in np.flatnonzero(entries["hash"] == hashed) if entries[i].tobytes() in left]:
-                own = "model = ? AND bucket = ? AND run = ?"
-                if not tx.run(f"DELETE FROM reference_runs WHERE {own} RETURNING 1", model, bucket, run):
-                    moved = True
-                elif len(kept := np.delete(entries, gone)):
-                    tx.insert("reference_runs", _COLUMNS, [_run(model, bucket, kept)])
-        if not moved:
+        if not (rows := [row for row in tx.run_in(query, path, model, request[:16]) if entry in row[2]]):
+            return
+        bucket, run, packed = rows[0]
+        if tx.run(
+            "DELETE FROM reference_runs WHERE model = ? AND bucket = ? AND run = ? RETURNING 1", model, bucket, run
+        ):
+            if kept := packed.replace(entry, b""):
+                tx.insert("reference_runs", _COLUMNS, [(model, bucket, _run_name(run[:32]), kept)])
             return
     raise Unavailable("the index of references is busy; try again")
 
 
-def overfull(tx: Transaction, model: str, buckets: Sequence[int]) -> list[int]:
-    """Those of these buckets that are due to be settled."""
-    query = f"""SELECT bucket FROM reference_runs WHERE model = ? AND bucket IN (...) GROUP BY bucket
-                HAVING count(*) > {_MOST_RUNS} OR sum(length(entries)) > {_MOST_ENTRIES * _ENTRY.size}"""
-    return [bucket for (bucket,) in tx.run_in(query, buckets, model) if _depth(bucket) < _DEPTH]
+def has_any(tx: Transaction, model: str) -> bool:
+    return tx.one("SELECT 1 FROM reference_runs WHERE model = ? LIMIT 1", model) is not None
 
 
-def settle(tx: Transaction, model: str, bucket: int) -> list[int]:
-    """Returns the buckets that are due next. Entries of requests that retention has removed are dropped on the way."""
-    own = "model = ? AND bucket = ?"
-    query = (
-        f"SELECT run, length(entries) FROM reference_runs WHERE {own} ORDER BY run LIMIT 2000 FOR UPDATE SKIP LOCKED"
-    )
-    runs, size = [], 0
-    for run, length in tx.run(query, model, bucket):
-        if size < _SETTLED_AT_ONCE * _ENTRY.size:
-            runs.append(run)
-            size += length
-    if not runs:
-        return []
-    taken = tx.run_in(f"DELETE FROM reference_runs WHERE {own} AND run IN (...) RETURNING entries", runs, model, bucket)
-    entries = np.frombuffer(b"".join([packed for (packed,) in taken]), _FIELDS)
-    alive = entries["time"] >= int((_oldest_request(tx, model) or "f" * 16)[:16], 16)
-    entries = entries if alive.all() else entries[alive]
-    if len(entries) <= _MOST_ENTRIES:
-        parts = {bucket: entries}
-    else:
-        digits = (entries["hash"] >> 4 * (_DEPTH - 1 - _depth(bucket)) & 15).astype(np.uint8)
-        in_order = entries.take(np.argsort(digits, kind="stable"))
-        parts = dict(enumerate(np.split(in_order, np.bincount(digits).cumsum()[:-1]), 16 * bucket))
-    tx.insert("reference_runs", _COLUMNS, [_run(model, below, part) for below, part in parts.items() if len(part)])
-    return overfull(tx, model, list({bucket, *parts}))
+def models_to_settle(tx: Transaction) -> list[str]:
+    query = f"""SELECT name FROM models WHERE (
+                    SELECT {_OVERFULL} FROM reference_runs WHERE model = name AND bucket = {ROOT})"""
+    return [model for (model,) in tx.run(query)]
+
+
+def settle(tx: Transaction, model: str, due: Sequence[int]) -> list[int]:
+    """Settles these buckets, and those below that then overflow, for a short time. Returns those that are left."""
+    query = f"SELECT bucket FROM reference_runs WHERE model = ? AND bucket IN (...) GROUP BY bucket HAVING {_OVERFULL}"
+    left, stop_at = list(due), time.monotonic() + _SETTLING_SECONDS
+    while left and time.monotonic() < stop_at:
+        changed = _settle_bucket(tx, model, left.pop())
+        left += sorted(bucket for (bucket,) in tx.run_in(query, changed, model) if _depth(bucket) < _DEPTH)
+    return left
 
 
 def remove_old(tx: Transaction, model: str, age_seconds: float, limit: int) -> int:
@@ -126,9 +118,35 @@ def remove_old(tx: Transaction, model: str, age_seconds: float, limit: int) -> i
     )
 
 
+def _settle_bucket(tx: Transaction, model: str, bucket: int) -> list[int]:
+    """Returns the buckets that may now be overfull. It drops the entries of requests that retention has removed."""
+    own = "model = ? AND bucket = ?"
+    query = f"SELECT run, length(entries) FROM reference_runs WHERE {own} ORDER BY run LIMIT ? FOR UPDATE SKIP LOCKED"
+    runs, size = [], 0
+    for run, length in tx.run(query, model, bucket, _RUNS_AT_ONCE):
+        if size < _SETTLED_AT_ONCE * _ENTRY.size:
+            runs.append(run)
+            size += length
+    if not runs:
+        return []
+    taken = tx.run_in(f"DELETE FROM reference_runs WHERE {own} AND run IN (...) RETURNING entries", runs, model, bucket)
+    entries = np.frombuffer(b"".join([packed for (packed,) in taken]), _FIELDS)
+    alive = entries["time"] >= int((_oldest_request(tx, model) or "f" * 16)[:16], 16)
+    entries = entries if alive.all() else entries[alive]
+    if len(entries) <= _MOST_ENTRIES:
+        parts = {bucket: entries}
+    else:
+        digits = (entries["hash"] >> 4 * (_DEPTH - 1 - _depth(bucket)) & 15).astype(np.uint8)
+        in_order = entries.take(np.argsort(digits, kind="stable"))
+        parts = dict(enumerate(np.split(in_order, np.bincount(digits).cumsum()[:-1]), 16 * bucket))
+    tx.insert("reference_runs", _COLUMNS, [_run(model, below, part) for below, part in parts.items() if len(part)])
+    all_taken = len(runs) < _RUNS_AT_ONCE and size < _SETTLED_AT_ONCE * _ENTRY.size
+    return [below for below in parts if below != bucket] + ([] if all_taken else [bucket])
+
+
 def _entries(request: str, references: Iterable[tuple[int, str | None]]) -> list[bytes]:
     name, pack = bytes.fromhex(request), _ENTRY.pack
-    return [pack(crc32(reference.encode()), name, i) for i, reference in references if reference]
+    return [pack(hash_of(reference), name, i) for i, reference in references if reference]
 
 
 def _paths(hashes: Iterable[int]) -> list[int]:

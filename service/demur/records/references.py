@@ -1,7 +1,6 @@
 """References: the ids that callers give their instances. A request's row holds all of its own, as one JSON list."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import orjson
 
@@ -30,16 +29,13 @@ def of(tx: Transaction, decisions: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def erase(tx: Transaction, model: str, decisions: Collection[str]) -> None:
-    """The decisions' requests must be locked: other decisions share their rows."""
-    erased = of(tx, decisions)
-    for request, indices in ids.by_request(erased).items():
-        _store(tx, request, [None if i in indices else each for i, each in enumerate(_read(tx, request))])
-    by_reference = defaultdict(list)
-    for decision, reference in erased.items():
-        by_reference[reference].append(decision)
-    for reference, own in sorted(by_reference.items()):
-        reference_index.remove(tx, model, reference, own)
+def erase(tx: Transaction, model: str, decision: str) -> None:
+    """The request must be locked: other decisions share its row."""
+    request, index = ids.split(decision)
+    if (own := _read(tx, request)) and (reference := own[index]):
+        own[index] = None
+        _store(tx, request, own)
+        reference_index.remove(tx, model, reference, decision)
 
 
 def keep_only(tx: Transaction, request: str, decisions: Iterable[str]) -> None:

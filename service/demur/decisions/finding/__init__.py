@@ -1,0 +1,1 @@
+"""Listing decisions by any filter, in a time that does not grow with their number."""
