@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demur.arrays import Floats
+from demur.arrays import Floats, Mask
 from demur.bundle.manifest import Manifest
-from demur.bundle.values import Coder
+from demur.bundle.values import Coder, text_coder
 from demur.errors import InvalidInput, field_path, show, show_all
 
 if TYPE_CHECKING:
@@ -25,6 +25,27 @@ Rows = Sequence[Sequence[Any]]
 _MODERATE_EXPONENTS = bytes([*range(0x47), *range(0x80, 0xC7)])  # The last byte of a float64 below 2^113 in size.
 _ONE = struct.pack("<d", 1)
 
+# What drift is judged on for a text or a picture. The topic is −1 for an unfamiliar row. Equal rows have one identity.
+MEASURES = ("topic", "distance", "length", "identity")
+
+
+@dataclass(slots=True)
+class ContentScores:
+    """What a model with texts or pictures has made of some instances."""
+
+    raw: Floats
+    novel: Mask
+    measures: Floats  # `MEASURES` for each of `Manifest.content_features`
+
+    def __getitem__(self, rows: slice) -> "ContentScores":
+        return ContentScores(self.raw[rows], self.novel[rows], self.measures[rows])
+
+    @staticmethod
+    def joined(parts: Sequence["ContentScores"]) -> "ContentScores":
+        if len(parts) == 1:
+            return parts[0]
+        return ContentScores(*map(np.concatenate, zip(*((p.raw, p.novel, p.measures) for p in parts), strict=True)))
+
 
 @dataclass(slots=True)
 class Instances:
@@ -34,6 +55,19 @@ class Instances:
     # By feature: its texts, with "" for a missing one; or its picture files, with None for a missing one.
     contents: dict[str, Sequence[Any]] = field(default_factory=dict)
     embeddings: dict[str, "Embeddings"] = field(default_factory=dict)  # by feature, if they are already known
+    scores: ContentScores | None = None  # if the contents were scored ahead of the batch
+
+    def __getitem__(self, rows: slice) -> "Instances":
+        """Some of the instances, to score them."""
+        part = Instances(self.values[rows], None if self.texts is None else self.texts[rows])
+        part.contents = {name: [cells[i] for i in range(len(cells))[rows]] for name, cells in self.contents.items()}
+        part.embeddings = {name: embeddings[rows] for name, embeddings in self.embeddings.items()}
+        return part
+
+    @property
+    def watched(self) -> Floats:
+        """What drift is judged on: the values, and after them the measures of texts and pictures."""
+        return self.values if self.scores is None else np.hstack([self.values, self.scores.measures])
 
 
 def joined(parts: Sequence[Instances]) -> Instances:
@@ -43,15 +77,21 @@ def joined(parts: Sequence[Instances]) -> Instances:
     texts = [part.texts for part in parts if part.texts is not None]
     batch = Instances(np.concatenate([part.values for part in parts]), np.concatenate(texts) if texts else None)
     batch.contents = {name: [cell for part in parts for cell in part.contents[name]] for name in parts[0].contents}
+    if parts[0].scores:
+        batch.scores = ContentScores.joined([part.scores for part in parts if part.scores])
     return batch
 
 
 class InstanceParser:
-    """Takes each instance as a list in the manifest's order, or as a dict by feature name."""
+    """Takes each instance as a list in the manifest's order, or as a dict by feature name.
+
+    If the only feature is a text or a picture, an instance may be its string.
+    """
 
     def __init__(self, manifest: Manifest, coders: Sequence[Coder]) -> None:
         self._names, self._coders = [feature.name for feature in manifest.features], coders
         self._takes_string = len(manifest.features) == len(manifest.content_features) == 1
+        self._text_coders = [(manifest.features.index(f), text_coder(f)) for f in manifest.text_features]
         self._all_numbers = all(feature.type == "number" for feature in manifest.features)
         self._pack = struct.Struct(f"<{len(coders)}d").pack  # three times as fast as numpy on lists
         pick = itemgetter(*self._names)
@@ -62,7 +102,10 @@ class InstanceParser:
         values = self._plain_numbers(rows) if self._all_numbers else None
         if values is None:
             values = np.array([self._coded(row, i) for i, row in enumerate(rows)]).reshape(len(rows), len(self._names))
-        return Instances(values, None, rows)
+        if not self._text_coders:
+            return Instances(values, None, rows)
+        texts = np.array([[text(row[i]) for row in rows] for i, text in self._text_coders], object).T
+        return Instances(values, texts, rows)
 
     def _rows(self, instances: Sequence[Any]) -> Rows:
         """Checks all instances at once if they have one form, and otherwise one by one."""
@@ -83,7 +126,8 @@ class InstanceParser:
                 raise InvalidInput(cause, f"instances[{i}]")
             return instance
         if not isinstance(instance, dict):
-            raise InvalidInput(f"expected an object or a list of features, got {show(instance)}", f"instances[{i}]")
+            forms = "a string, " * self._takes_string + "an object or a list of features"
+            raise InvalidInput(f"expected {forms}, got {show(instance)}", f"instances[{i}]")
         missing = [name for name in self._names if name not in instance]
         if len(instance) + len(missing) > len(self._names):
             first = next(filterfalse(set(self._names).__contains__, instance))

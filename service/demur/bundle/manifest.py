@@ -14,6 +14,7 @@ from demur.rejection.policy import Share
 FORMAT = 1
 CONTENT_FORMAT = 2  # of a bundle with text or image features
 ClassShare = Annotated[float, Field(gt=0, lt=1)]
+_GREY_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg=="
 NgramSize = Annotated[int, Field(ge=1, le=8)]
 
 
@@ -93,7 +94,7 @@ class Familiarity(Part):
     neighbours: int = Field(1, ge=1)
     distances: Histogram | None = None  # of rows that are not among the references
     topics: tuple[str, ...] = ()  # a name for each group of similar rows
-    topic_counts: tuple[int, ...] = ()
+    topic_counts: tuple[int, ...] = ()  # for each topic, or for all as one if there are none; then for novel rows
 
 
 class NgramSpec(Part):
@@ -230,8 +231,8 @@ class Manifest(Part):
                 raise ValueError("a bundle without a graph needs one feature per score")
         elif not {name for graph_input in self.graph.inputs for name in graph_input.features} <= set(names):
             raise ValueError("a graph input names a feature that the manifest lacks")
-        elif not set(self.graph.text_features) <= {f.name for f in self.features if f.type == "category"}:
-            raise ValueError("a string input takes only categories")
+        elif not set(self.graph.text_features) <= {f.name for f in self.features if f.type in ("category", "text")}:
+            raise ValueError("a string input takes only categories and texts")
         elif self.graph.encoded and self.graph.text_features:
             raise ValueError("an encoded graph takes no strings")
         return self
@@ -263,9 +264,9 @@ class Manifest(Part):
         return self.graph is None
 
     @property
-    def text_features(self) -> list[CategoryFeature]:
+    def text_features(self) -> list[CategoryFeature | TextFeature]:
         """The features that the graph takes as strings, in its order."""
-        by_name = {feature.name: feature for feature in self.features if isinstance(feature, CategoryFeature)}
+        by_name = {f.name: f for f in self.features if isinstance(f, CategoryFeature | TextFeature)}
         return [by_name[name] for name in self.graph.text_features] if self.graph else []
 
     @property
@@ -288,7 +289,7 @@ def _repeats(names: Sequence[str]) -> bool:
 
 def _typical(feature: Feature) -> float | str | bool | None:
     if isinstance(feature, ContentFeature):
-        return "an example" if feature.type == "text" else None
+        return "an example" if isinstance(feature, TextFeature) else _GREY_PIXEL
     if isinstance(feature, BooleanFeature):
         return feature.histogram.counts[1] > feature.histogram.counts[0]
     if isinstance(feature, CategoryFeature):

@@ -9,8 +9,17 @@ from datetime import date, datetime
 from math import isnan, nan
 from unicodedata import normalize
 
+from demur.bundle.content.texts import read_part
 from demur.bundle.dates import iso_text, seconds_of
-from demur.bundle.manifest import BooleanFeature, CategoryFeature, ContentFeature, DateFeature, Feature
+from demur.bundle.manifest import (
+    BooleanFeature,
+    CategoryFeature,
+    ContentFeature,
+    DateFeature,
+    Feature,
+    NgramSpec,
+    TextFeature,
+)
 from demur.errors import InvalidInput, show
 from demur.rejection.scores import LARGEST
 
@@ -66,8 +75,11 @@ def tidy(text: str) -> str:
     return normalize("NFC", text.strip())
 
 
-def text_coder(feature: CategoryFeature) -> Callable[[object], str]:
+def text_coder(feature: CategoryFeature | TextFeature) -> Callable[[object], str]:
     """For a graph that takes strings: a known category as the model spells it, and any other as it was sent."""
+    if isinstance(feature, TextFeature):
+        most = (feature.ngrams or NgramSpec()).max_characters
+        return lambda value: read_part(str(value or ""), most)[0]
     code_of, categories = _category_coder(feature), feature.categories
     # A model that was trained on a data frame may have one of these as its category for a missing value.
     missing = next((text for text in ("", "nan", "None") if text in categories), "")

@@ -1,23 +1,28 @@
 """The steps of a prediction, in order. Every protocol goes through `Pipeline.predict`.
 
 admit → decode → snapshot → prepare → [in a batch: score → rule → commit] → encode
+
+Texts and pictures are scored ahead of the batch, in the model's `ContentQueue`.
 """
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Protocol, TypeVar
 
 from demur.bundle.bundle import Bundle
 from demur.bundle.folder import Model
 from demur.bundle.instances import Instances
 from demur.bundle.manifest import Manifest
+from demur.bundle.runtimes import SlowRuntime
 from demur.db.async_database import AsyncDatabase
 from demur.errors import DemurError
 from demur.predict.admission import LARGE_BYTES, NO_PERMIT, Admission
 from demur.predict.answers import Decided
 from demur.predict.batcher import Batcher
+from demur.predict.content_queue import SMALL_BYTES, ContentQueue
 from demur.predict.policy_cache import PolicyCache
 from demur.predict.recording import NewRequest
 from demur.predict.solver import Solver
@@ -57,6 +62,11 @@ class Snapshot:
     batcher: Batcher
     monitor: Monitor
 
+    @cached_property
+    def content(self) -> ContentQueue | None:
+        runtime = self.model.bundle.runtime
+        return ContentQueue(self.model.name, runtime) if isinstance(runtime, SlowRuntime) else None
+
 
 class Pipeline:
     def __init__(self, catalog: Catalog[Snapshot], solver: Solver, database: AsyncDatabase, mask: IdMask) -> None:
@@ -83,15 +93,25 @@ class Pipeline:
             try:
                 snapshot, policy = await self._catalog.get(model, version), prediction.policy
                 bundle, solved = snapshot.model.bundle, snapshot.policies.get(policy)
-                instances, sent, contexts = _prepare(bundle, prediction)
+                if (content := snapshot.content) and body_size > SMALL_BYTES:
+                    # Scoring this much may outlast a caller's patience, and its retry must not start the work again.
+                    if answer := await self._first_answer(key):
+                        return prediction.encode(answer)
+                    instances, sent, contexts = await asyncio.to_thread(_prepare, bundle, prediction)
+                else:
+                    instances, sent, contexts = _prepare(bundle, prediction)
                 if solved is None:
                     permit.release()  # Other requests must not wait while this one's policy is solved.
                     rule = await self._solver.run(partial(snapshot.policies.solve, policy))
                     solved = snapshot.policies.add(policy, rule)
+                if content:
+                    permit.release()  # The queue has limits of its own.
+                    large_body_permit.release()
+                    instances.scores, instances.contents = await content.score(instances, body_size), {}
             except DemurError:
                 # A retry gets its first answer, even if the model has changed since and would now refuse it.
-                if key and (first := await self._database.predictions.read(idempotency.first_answer, key, time.time())):
-                    return prediction.encode(Decided.repeating(first, self._mask))
+                if answer := await self._first_answer(key):
+                    return prediction.encode(answer)
                 raise
             request = NewRequest(caller, solved.stored, b"", sent, contexts, prediction.priority, key)
             request.references = prediction.references
@@ -100,6 +120,12 @@ class Pipeline:
         finally:
             permit.release()
             large_body_permit.release()
+
+    async def _first_answer(self, key: idempotency.Key | None) -> Decided | None:
+        if key is None:
+            return None
+        first = await self._database.predictions.read(idempotency.first_answer, key, time.time())
+        return Decided.repeating(first, self._mask) if first else None
 
 
 def _prepare(bundle: Bundle, prediction: Prediction[object]) -> tuple[Instances, list[bytes], Sequence[bytes] | None]:

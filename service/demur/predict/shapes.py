@@ -13,10 +13,11 @@ _Value = float | str | bool | None
 
 class PredictQuestion(RequestBody):
     # The bundle checks each instance, since only it knows the features.
-    instances: list[SkipValidation[dict[str, _Value] | list[_Value]]] = Field(
+    instances: list[SkipValidation[dict[str, _Value] | list[_Value] | str]] = Field(
         min_length=1,
         max_length=MOST_INSTANCES,
-        description="Each by feature name, or as a list in the model's order. Null is a missing value.",
+        description="Each by feature name, or as a list in the model's order. Null is a missing value. An image is "
+        "base64. If the only feature is a text or an image, an instance may be its string.",
     )
     policy: Policy | None = Field(None, description="Default: the model's.")
     context: list[Any] | None = Field(

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from demur.arrays import Floats
+from demur.arrays import Floats, Ints
+from demur.quality.advice import advice_for
 from demur.quality.profile import Profile
 from demur.quality.shapes import Drift, Shifted
 from demur.stats.shifts import FEWEST_ROWS, Comparison
@@ -33,10 +34,13 @@ def drift_of(profile: Profile, version: int, since: int, summaries: Sequence[Flo
             part=column.describe(shift.bins),
             expected=shift.expected,
             observed=shift.observed,
+            aspect=column.aspect,
+            advice=advice_for(column, shift),
         )
 
     features = np.flatnonzero(known[: profile.features])
     features = features[np.argsort(-(comparison.moved + comparison.change)[features], kind="stable")]
+    features = _one_for_each(features, profile, comparison)
     drift.status = "drifting" if comparison.moved.any() else "stable"
     drift.moved = [profile.columns[i].name for i in features if comparison.moved[i]]
     described = max(len(drift.moved), 1) if brief else len(features)
@@ -44,3 +48,13 @@ def drift_of(profile: Profile, version: int, since: int, summaries: Sequence[Flo
     outputs = range(profile.features, len(known))
     drift.confidence, drift.classes, drift.novel = (shifted(i) if known[i] else None for i in outputs)
     return drift
+
+
+def _one_for_each(ranked: Ints, profile: Profile, comparison: Comparison) -> Ints:
+    """A text or a picture has several columns. Its topics tell a person most, so their change counts double."""
+    best: dict[str, tuple[tuple[bool, float], int]] = {}
+    for i in ranked.tolist():
+        column = profile.columns[i]
+        rank = (bool(comparison.moved[i]), comparison.change[i] * (2 if column.aspect == "topic" else 1)), i
+        best[column.name] = max(best.get(column.name, rank), rank)
+    return ranked[np.isin(ranked, [i for _, i in best.values()])]

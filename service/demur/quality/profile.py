@@ -4,15 +4,12 @@ Traffic is summarised as one vector. It is stored, so its layout never changes: 
 the sampled rows' squared weights, the slots that count distinct rows, and then the histograms in the order above.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from demur.arrays import Floats, Ints
 from demur.bundle.decisions import Scored
-from demur.bundle.manifest import CategoryFeature, DateFeature, Feature, Manifest
-from demur.bundle.values import OTHER
-from demur.errors import show_all
+from demur.bundle.manifest import Manifest
+from demur.quality.columns import Column, feature_columns
 from demur.rejection.calibration import Calibration
 from demur.stats import distinct
 from demur.stats.shifts import Reference, References
@@ -24,41 +21,12 @@ _FEWEST_DISTINCT = 100
 _NOVEL = ("familiar", "novel")
 
 
-@dataclass(frozen=True)
-class Column:
-    """A number has edges, and a category has names. The bin after those is for missing values."""
-
-    name: str
-    edges: tuple[float, ...] = ()
-    names: tuple[str, ...] = ()
-    shown_edges: tuple[float, ...] = ()
-
-    @property
-    def bins(self) -> int:
-        return (len(self.names) or len(self.edges) + 1) + 1
-
-    def describe(self, bins: Ints) -> str:
-        present = bins[bins < self.bins - 1].tolist()
-        parts = [show_all(self.names[i] for i in present)] if self.names and present else []
-        if not self.names:
-            firsts, lasts = ([i for i in present if i + side not in present] for side in (-1, 1))
-            parts = list(map(self._range, firsts, lasts))
-        return ", or ".join(parts + ["missing"] * (len(present) < len(bins)))
-
-    def _range(self, first: int, last: int) -> str:
-        edges = self.shown_edges or self.edges
-        above = [f"above {edges[first - 1]:.6g}"] if first else []
-        up_to = [f"at most {edges[last]:.6g}"] if last < len(edges) else []
-        return " and ".join(above + up_to) or "present"
-
-
 class Profile:
     def __init__(self, manifest: Manifest, rows: Calibration) -> None:
-        # Dates are left out: those of traffic are always later than those of training.
-        watched = [(i, feature) for i, feature in enumerate(manifest.features) if not isinstance(feature, DateFeature)]
-        self._watched = np.array([i for i, _ in watched], dtype=np.int64)
-        self.features = len(watched)
-        self.columns = [_column(feature) for _, feature in watched]
+        watched = feature_columns(manifest)
+        self._watched = np.array([i for i, _, _ in watched], dtype=np.int64)
+        self.features = len(watched)  # how many of the columns are of features
+        self.columns = [column for _, column, _ in watched]
         self.columns += [_confidence(rows), Column("classes", names=manifest.classes), Column("novel", names=_NOVEL)]
 
         self._sizes = np.array([column.bins for column in self.columns])
@@ -68,7 +36,7 @@ class Profile:
         for i, column in enumerate(self.columns):
             self._edges[: len(column.edges), i] = column.edges
 
-        self.references = References([*map(_reference, (f for _, f in watched), self.columns), *self._outputs_of(rows)])
+        self.references = References([*(reference for _, _, reference in watched), *self._outputs_of(rows)])
         # If features have few values, equal instances are normal, and do not mean that a case was sent twice.
         raw = rows.scores.raw
         self._repeats_are_rare = len(np.unique(raw @ np.sqrt(2 + np.arange(raw.shape[1])))) >= 0.9 * len(rows) > 0
@@ -107,19 +75,6 @@ def _outputs(scored: Scored) -> Floats:
     outputs = np.column_stack([scored.scores.certainty, scored.scores.top, scored.novel]).astype(float)
     outputs[scored.failed, :2] = np.nan
     return outputs
-
-
-def _column(feature: Feature) -> Column:
-    if isinstance(feature, CategoryFeature):
-        return Column(feature.name, names=(*feature.categories, OTHER))
-    return Column(feature.name, feature.histogram.edges)
-
-
-def _reference(feature: Feature, column: Column) -> Reference:
-    counts = np.array([*feature.histogram.counts, feature.histogram.missing], dtype=float)
-    if len(counts) != column.bins:  # a manifest that another program wrote: the model still serves, unwatched
-        counts = np.zeros(column.bins)
-    return Reference(counts, float(counts.sum()), not column.names)
 
 
 def _confidence(rows: Calibration) -> Column:

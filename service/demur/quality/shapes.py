@@ -103,6 +103,8 @@ class Shifted(BaseModel):
     part: str = Field(description="The values whose share changed most.")
     expected: float
     observed: float
+    aspect: Literal["topic", "distance", "length"] | None = Field(None, description="Of a text or an image.")
+    advice: str | None = Field(None, description="For a text or an image that moved: what to do about it.")
 
 
 class Drift(BaseModel):

@@ -43,6 +43,11 @@ class TextEmbedder:
         prefix = self._tokenizer.encode(self.spec.prefix.rstrip(), add_special_tokens=False).ids
         return framed.ids[: own[0]] + prefix, framed.ids[own[-1] + 1 :]
 
+    def try_longest(self) -> None:
+        """Raises `BundleError` if the graph cannot take a full window, or the last token of the vocabulary."""
+        ids = np.full((1, self.spec.max_tokens), self._tokenizer.get_vocab_size() - 1)
+        self._graph.run({"input_ids": ids, "attention_mask": np.ones_like(ids)}, 1)
+
     def windows_needed(self, texts: Sequence[str], most: int) -> list[int]:
         """How many windows each text takes, up to `most`."""
         return [len(self._windows(text, most)[0]) for text in texts]

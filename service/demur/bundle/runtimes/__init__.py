@@ -4,10 +4,10 @@ To add one, write a class with the methods of `Runtime` in this folder, and choo
 """
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from demur.arrays import Floats, Mask
-from demur.bundle.instances import Instances
+from demur.bundle.instances import ContentScores, Instances
 from demur.bundle.manifest import Manifest
 from demur.bundle.runtimes.scores_only import ScoresOnlyRuntime
 from demur.bundle.runtimes.tabular import GRAPH, TabularRuntime
@@ -24,7 +24,18 @@ class Runtime(Protocol):
         """Check a request's decoded instances. Raises `InvalidInput`, which names the instance and the feature."""
 
     def score(self, batch: Instances) -> tuple[Floats, Mask]:
-        """Return the raw scores, and which rows are novel. A row that cannot be scored gets NaN, and never raises."""
+        """Return the raw scores, and which rows are novel. A row that cannot be scored gets NaN, and does not raise."""
+
+
+@runtime_checkable
+class SlowRuntime(Protocol):
+    """A runtime that the service runs ahead of the batch, in a thread of its own."""
+
+    def work(self, batch: Instances) -> list[int]:
+        """How long each row will take, compared with other rows."""
+
+    def read(self, batch: Instances, first: int = 0) -> ContentScores:
+        """Raises `InvalidInput` for a damaged picture, and counts the instances from `first` to name it."""
 
 
 def load_runtime(manifest: Manifest, read_file: Callable[[str], bytes]) -> Runtime:

@@ -72,7 +72,7 @@ class Graph:
         try:
             return self.run(values, texts, ready)
         except BundleError as error:
-            self.failure = _without_values(error, has_text=texts is not None)
+            self.failure = without_values(error, has_text=texts is not None)
         return self._run_in_parts(values, texts, ready)
 
     def _run_in_parts(self, values: Floats, texts: Texts | None, ready: Tensors) -> Floats:
@@ -129,7 +129,7 @@ def _rows_of(
     return values[rows], None if texts is None else texts[rows], {name: ready[name][rows] for name in ready}
 
 
-def _without_values(error: BundleError, has_text: bool) -> str:
+def without_values(error: BundleError, has_text: bool) -> str:
     """The cause, fit for a log. onnxruntime's messages quote the values that a node could not take."""
     if (cause := error.__cause__) is None:
         return str(error)

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from demur.arrays import Floats, Mask
 from demur.bundle.instances import InstanceParser, Instances
 from demur.bundle.manifest import Manifest
 from demur.bundle.novelty import Novelty
 from demur.bundle.runtimes.graph import Graph
-from demur.bundle.values import coder_of, text_coder
+from demur.bundle.values import coder_of
 
 GRAPH = "model.onnx"
 
@@ -17,7 +15,6 @@ GRAPH = "model.onnx"
 class TabularRuntime:
     def __init__(self, manifest: Manifest, onnx: bytes) -> None:
         self._parser = InstanceParser(manifest, [coder_of(feature) for feature in manifest.features])
-        self._text_coders = [(manifest.features.index(f), text_coder(f)) for f in manifest.text_features]
         self._graph = Graph(onnx, manifest)
         self._novelty = Novelty(manifest.features, manifest.graph)
         # One run warms the graph up, and fails if it does not take and give what the manifest says.
@@ -29,10 +26,7 @@ class TabularRuntime:
         return self._graph.failure
 
     def prepare(self, instances: Sequence[object]) -> Instances:
-        batch = self._parser.parse(instances)
-        if self._text_coders:
-            batch.texts = np.array([[text(row[i]) for row in batch.rows] for i, text in self._text_coders], object).T
-        return batch
+        return self._parser.parse(instances)
 
     def score(self, batch: Instances) -> tuple[Floats, Mask]:
         return self._graph.run_or_nan(batch.values, batch.texts), self._novelty.of(batch.values, batch.texts)

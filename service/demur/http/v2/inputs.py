@@ -8,7 +8,8 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from demur.bundle.manifest import Manifest
+from demur.bundle.images.files import as_base64
+from demur.bundle.manifest import Feature, Manifest
 from demur.bundle.values import MISSING_MARKS
 from demur.errors import InvalidInput, show, show_all
 from demur.http.decoding import context_json, parse_policy
@@ -57,7 +58,7 @@ def instances_in(
         raise InvalidInput("two tensors have the same name", "inputs")
 
     def extra(name: str) -> list[Any] | None:
-        return given.pop(name)[1] if name in given and name not in names and len(given) > 1 else None
+        return _texts(given.pop(name)[1], name) if name in given and name not in names and len(given) > 1 else None
 
     # The plural is /v1's name, and serves a model that has a feature named `reference`.
     contexts, references = extra(CONTEXT), extra(f"{REFERENCE}s" if f"{REFERENCE}s" in given else REFERENCE)
@@ -65,7 +66,7 @@ def instances_in(
     if not 0 < len(columns[0][1]) <= MOST_INSTANCES:
         raise InvalidInput(f"expected 1 to {MOST_INSTANCES:,} rows, got {len(columns[0][1]):,}", "inputs")
     typed = (
-        list(map(_number_in_text, values)) if tensor.datatype == "BYTES" and feature.type == "number" else values
+        _from_strings(values, feature, tensor.name) if tensor.datatype == "BYTES" else values
         for (tensor, values), feature in zip(columns, manifest.features, strict=True)
     )
     rows: list[Sequence[Any]] = list(zip(*typed, strict=True))
@@ -100,6 +101,19 @@ def _named_columns(given: Mapping[str, _Column], names: Sequence[str]) -> list[_
                 f"expected the shape [{rows}] or [{rows}, 1] for {show(name)}, got {tensor.shape}", "inputs"
             )
     return [given[name] for name in names]
+
+
+def _from_strings(values: list[Any], feature: Feature, tensor: str) -> list[Any]:
+    if feature.type == "image":  # A binary tensor may hold the files themselves.
+        return [as_base64(value) if isinstance(value, bytes) else value for value in values]
+    texts = _texts(values, tensor)
+    return list(map(_number_in_text, texts)) if feature.type == "number" else texts
+
+
+def _texts(values: list[Any], tensor: str) -> list[Any]:
+    if bytes in set(map(type, values)):
+        raise InvalidInput(f"expected UTF-8 strings in the tensor {show(tensor)}", "inputs")
+    return values
 
 
 def _number_in_text(value: object) -> object:

@@ -14,7 +14,7 @@ from demur.http.v2.shapes import Datatype, ModelMetadata, ServerMetadata, Tensor
 
 router = APIRouter(dependencies=[allowing(Role.CALLER)])
 
-_FEATURE_DATATYPES: dict[str, Datatype] = {"number": "FP64", "boolean": "BOOL", "category": "BYTES", "date": "BYTES"}
+_FEATURE_DATATYPES: dict[str, Datatype] = {"number": "FP64", "boolean": "BOOL"}  # All others are BYTES.
 
 
 @router.get("/v2/", include_in_schema=False)
@@ -52,7 +52,8 @@ async def version_metadata(name: str, version: str, service: TheService) -> Mode
         versions=[str(number) for number in service.catalog.versions(name)],
         platform="demur",
         inputs=[
-            TensorMetadata(name=f.name, datatype=_FEATURE_DATATYPES[f.type], shape=[-1]) for f in manifest.features
+            TensorMetadata(name=f.name, datatype=_FEATURE_DATATYPES.get(f.type, "BYTES"), shape=[-1])
+            for f in manifest.features
         ],
         outputs=[TensorMetadata(name=n, datatype=datatype, shape=list(shapes[n])) for n, datatype in DATATYPES.items()],
         parameters={"classes": json.dumps(manifest.classes)},

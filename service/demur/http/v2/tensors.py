@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from operator import ne
 from typing import Any
@@ -61,8 +62,8 @@ def _from_binary(tensor: InputTensor, raw: bytes, field: str) -> list[Any]:
     if tensor.datatype == "BYTES":
         try:
             return list(_strings(raw))
-        except (struct.error, UnicodeDecodeError):
-            raise InvalidInput("expected UTF-8 strings, each after its length in 4 bytes", field) from None
+        except struct.error:
+            raise InvalidInput("expected strings, each after its length in 4 bytes", field) from None
     dtype = _dtype(tensor.datatype)
     if len(raw) % dtype.itemsize:
         raise InvalidInput(f"has {len(raw)} bytes, which is no whole number of {tensor.datatype}", field)
@@ -73,13 +74,16 @@ def _from_binary(tensor: InputTensor, raw: bytes, field: str) -> list[Any]:
     return [None if value != value else value for value in values.tolist()]
 
 
-def _strings(raw: bytes) -> Iterator[str]:
+def _strings(raw: bytes) -> Iterator[str | bytes]:
+    """What is not UTF-8 stays bytes. It may be an image file."""
     at = 0
     while at < len(raw):
         (length,) = _LENGTH.unpack_from(raw, at)
         (text,) = struct.unpack_from(f"{length}s", raw, at + _LENGTH.size)
         at += _LENGTH.size + length
-        yield text.decode()
+        with suppress(UnicodeDecodeError):
+            text = text.decode()
+        yield text
 
 
 def to_binary(datatype: str, elements: Any) -> bytes:
