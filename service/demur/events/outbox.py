@@ -9,6 +9,7 @@ from demur.auth.scopes import DEFAULT_QUEUE, Scope
 from demur.db.database import Row, Transaction
 from demur.errors import InvalidInput
 from demur.events.shapes import EventAnswer, EventType
+from demur.records import references
 from demur.records.ids import new_ids, split
 from demur.registry.bundles import StoredBundle, get_bundles
 
@@ -85,6 +86,7 @@ def select(tx: Transaction, condition: str, *values: object) -> dict[int, EventA
     columns = "position, id, type, created_at, bundle, decision, label, previous_label, queue"
     rows = tx.run(f"SELECT {columns} FROM events WHERE {condition}", *values)
     bundles = get_bundles(tx, [row[4] for row in rows])
+    reference_of = references.of(tx, [row[5] for row in rows])
     return {
         position: EventAnswer(
             id=name,
@@ -93,6 +95,7 @@ def select(tx: Transaction, condition: str, *values: object) -> dict[int, EventA
             model=bundles[bundle].model,
             version=bundles[bundle].version,
             decision=decision,
+            reference=reference_of.get(decision),
             label=bundles[bundle].class_name(label),
             previous_label=bundles[bundle].class_name(previous),
             queue=None if queue == DEFAULT_QUEUE else queue,

@@ -1,4 +1,7 @@
-"""An event as the feed and webhooks send it. It holds no instance, context or note, so none needs erasing later."""
+"""An event as the feed and webhooks send it.
+
+It holds no instance, context or note, and its reference is read from the decision. So it never needs erasing.
+"""
 
 from datetime import datetime
 from typing import Literal, Self
@@ -18,6 +21,7 @@ class EventAnswer(ResponseBody):
     model: str
     version: int
     decision: str
+    reference: str | None = Field(description="The decision's. Null if it has none, or no longer has it.")
     label: str | None = Field(description="The label that now stands.")
     previous_label: str | None
     queue: str | None = Field(None, exclude_if=lambda value: value is None, description="Absent for the default queue.")

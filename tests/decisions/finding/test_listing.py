@@ -65,8 +65,8 @@ def world(new_database):
         draw, made = random.Random(0), []
         for age in range(36, 0, -1):
             model, size = draw.choice([first, second, other]), draw.choice([1, 1, 3, 13])
-            kinds = [ACCEPTED, REJECTED, (0, 1, 0.9, False), (0, 2, 0.9, False)]
-            request = model.request(draw.choices(kinds, [6, 6, 3, 1], k=size))
+            kinds = [ACCEPTED, REJECTED, (0, 1, 0.9, False), (0, 2, 0.9, False), (2, 0, 0.9, True)]
+            request = model.request(draw.choices(kinds, [6, 5, 3, 1, 1], k=size))
             request.caller, request.references = draw.choice(["ann", "bo"]), draw.choices(["A", "B", None], k=size)
             full = {"max_pending": 0, "when_full": "abstain"} if age % 7 == 0 else {}
             (recorded,) = model.record_batch([request], age=age * HOUR, audit_rate=0.3, **full)
@@ -105,7 +105,9 @@ def test_every_combination_of_filters_gives_its_decisions_before_and_after_old_l
         assert not database.read(old_labels.any_left)
 
 
-@pytest.mark.parametrize("wanted", [{}, {"status": "pending"}, {"label": "a"}, {"reference": "A", "label": "c"}])
+@pytest.mark.parametrize(
+    "wanted", [{}, {"status": "pending"}, {"label": "a"}, {"reason": "novel_input"}, {"reference": "A", "label": "c"}]
+)
 def test_pages_join_up_also_when_every_search_pauses_at_once(world, wanted, monkeypatch):
     database, everything = world
     expected = [d.id for d in everything if wanted.items() <= dict(d).items()]

@@ -1,4 +1,5 @@
-"""A file from `demur export-labels`: the features, then `label`, `label_source`, `weight` and maybe `context`.
+"""A file from `demur export-labels`: the features, then `label`, `label_source`, `weight`, and maybe `context`
+and `reference`.
 
 Where a feature has one of those names, the added column has underscores in front.
 """
@@ -19,9 +20,9 @@ def added_columns(header: Sequence[str]) -> dict[str, str]:
     added: dict[str, str] = {
         name: header[places[name]] for name in ("label", "label_source", "weight") if name in places
     }
-    if places.get("context", -1) > places["label_source"]:  # it is optional, so one among the features is a feature
-        added["context"] = header[places["context"]]
-    return added
+    # These are optional, so one among the features is a feature.
+    optional = [name for name in ("context", "reference") if places.get(name, -1) > places["label_source"]]
+    return added | {name: header[places[name]] for name in optional}
 
 
 def unguarded(cells: pl.Series) -> pl.Series:

@@ -12,9 +12,9 @@ from demur.db.database import Transaction
 from demur.records import results
 from demur.records.ids import IdMask
 
-# A decision's term is what the model made of it, which never changes: the label that it accepted, or one of these.
-QUEUED, NOT_QUEUED = -2, -3
-ACCEPTED = -1  # Stands for every label.
+# A decision's two terms say what the model made of it, which never changes. An accepted one has its label and
+# ACCEPTED. A rejected one has REASON less its reason's number, and QUEUED or NOT_QUEUED.
+ACCEPTED, QUEUED, NOT_QUEUED, REASON = -1, -2, -3, -10
 
 _MOST_REQUESTS = 1000
 _MOST_DECISIONS = 50_000
@@ -41,8 +41,11 @@ class Block:
         self._indices = np.arange(len(self.owners)) - np.repeat(sizes.cumsum() - sizes, sizes)
 
     def terms(self) -> Ints:
+        """Two rows, with a column for each decision."""
         made = results.columns(b"".join([request.results for request in self.requests]))
-        return np.where(made["reason"], np.where(made["queued"], QUEUED, NOT_QUEUED), made["suggestion"])
+        reasons = made["reason"].astype(np.int64)
+        kind = np.where(reasons, np.where(made["queued"], QUEUED, NOT_QUEUED), ACCEPTED)
+        return np.array([kind, np.where(reasons, REASON - reasons, made["suggestion"])])
 
     def names(self, mask: IdMask) -> NDArray[np.uint32]:
         """Each decision's short name, as a number. This is the console's `caseName`, a hash of the public id."""

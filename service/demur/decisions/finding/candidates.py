@@ -18,9 +18,10 @@ import numpy as np
 
 from demur.arrays import Mask
 from demur.auth.scopes import Scope
+from demur.bundle.decisions import REASON_NAMES
 from demur.db.database import Row, Transaction
 from demur.decisions.finding import blocks, old_labels, segments
-from demur.decisions.finding.blocks import ACCEPTED, NOT_QUEUED, QUEUED, Block, Place, Request
+from demur.decisions.finding.blocks import ACCEPTED, NOT_QUEUED, QUEUED, REASON, Block, Place, Request
 from demur.decisions.finding.filters import Filters
 from demur.records import ids, reference_index
 from demur.records.ids import IdMask
@@ -119,6 +120,8 @@ class _Search:
         outcome, status = self.filters.outcome, self.filters.status
         if self.filters.label is not None:
             return [] if outcome == "rejected" or (label := self._label_in(bundle)) is None else [label]
+        if self.filters.reason and status is None:
+            return [] if outcome == "accepted" else [REASON - REASON_NAMES.index(self.filters.reason)]
         accepted = [ACCEPTED] if outcome != "rejected" and status in (None, "decided") else []
         rejected = {None: [QUEUED, NOT_QUEUED], "unanswered": [NOT_QUEUED]}.get(status, [])
         return accepted + rejected * (outcome != "accepted")
@@ -136,7 +139,7 @@ class _Search:
             bundles = np.array([request.bundle for request in block.requests], np.int64)[block.owners]
             for bundle in {request.bundle for request in block.requests}:
                 for term in terms_in(bundle):
-                    found |= (bundles == bundle) & (terms >= 0 if term == ACCEPTED else terms == term)
+                    found |= (bundles == bundle) & (terms == term).any(axis=0)
             return found
 
         def listed(bundle: int) -> Iterator[str]:

@@ -16,6 +16,7 @@ class Filters:
     label: str | None = None
     since: float = 0.0
     until: float | None = None
+    reason: str | None = None
 
     def keep(self, decision: ListedDecision) -> bool:
         """The name and the time are checked before a decision is read."""
@@ -24,4 +25,5 @@ class Filters:
             and self.outcome in (None, decision.outcome)
             and self.status in (None, decision.status)
             and self.label in (None, decision.label)
+            and self.reason in (None, decision.reason)
         )

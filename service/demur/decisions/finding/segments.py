@@ -15,7 +15,7 @@ import numpy as np
 
 from demur.db.database import Row, Transaction
 from demur.decisions.finding import blocks
-from demur.decisions.finding.blocks import ACCEPTED, Block
+from demur.decisions.finding.blocks import Block
 from demur.records import ids
 from demur.records.buckets import HOUR
 from demur.records.ids import IdMask
@@ -100,12 +100,11 @@ def _build(tx: Transaction, mask: IdMask, start: str, last: str) -> None:
 
 
 def _term_rows(block: Block, start: str) -> list[Row]:
-    terms, size = block.terms().astype(np.int64), len(block.requests)
-    pairs = np.sort(terms * size + block.owners)
+    size = len(block.requests)
+    pairs = np.sort(block.terms() * size + block.owners, axis=None)
     terms, owners = np.divmod(pairs[np.diff(pairs, prepend=pairs[:1] - 1) != 0], size)
-    accepting = [(ACCEPTED, owner) for owner in np.unique(owners[terms >= 0]).tolist()]
     listed = defaultdict(list)
-    for term, owner in [*zip(terms.tolist(), owners.tolist(), strict=True), *accepting]:
+    for term, owner in zip(terms.tolist(), owners.tolist(), strict=True):
         request, bundle, caller, _ = block.requests[owner]
         listed[bundle, term, caller].append(request)
     return [(*key, start, bytes.fromhex("".join(requests))) for key, requests in listed.items()]

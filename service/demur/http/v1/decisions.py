@@ -34,6 +34,11 @@ _CallerName = Annotated[
     Query(description="For an admin: the name of the key that asked."),
 ]
 _Time = Annotated[datetime | None, _BLANK_IS_NONE, Query(description="ISO 8601, in UTC unless it has an offset.")]
+_Reason = Annotated[
+    Annotated[str, Field(pattern=f"^({'|'.join(REASONS)})$")] | None,
+    _BLANK_IS_NONE,
+    Query(description="Why it was rejected."),
+]
 _ShortName = Annotated[
     Annotated[str, Field(pattern=r"^#?[0-9a-fA-F]{6}$")] | None,
     _BLANK_IS_NONE,
@@ -52,6 +57,7 @@ async def list_decisions(
     label: Annotated[str | None, _BLANK_IS_NONE, Query(description="The label that stands.")] = None,
     since: _Time = None,
     until: _Time = None,
+    reason: _Reason = None,
     caller: _CallerName = None,
     short_name: _ShortName = None,
     limit: Annotated[int, Query(ge=1, le=_MOST_PER_PAGE)] = 100,
@@ -59,7 +65,8 @@ async def list_decisions(
 ) -> DecisionsAnswer:
     """Your decisions that match every filter, newest first. `since` is included, and `until` is not."""
     name = int(short_name.removeprefix("#"), 16) if short_name else None
-    filters = Filters(reference, name, outcome, status, label, _seconds(since) or 0.0, _seconds(until))
+    outcome = outcome or ("rejected" if reason else None)
+    filters = Filters(reference, name, outcome, status, label, _seconds(since) or 0.0, _seconds(until), reason)
     return await service.decisions.page(who, model, caller, filters, limit, cursor)
 
 
