@@ -11,6 +11,7 @@ from demur.client.async_client import AsyncClient, PartlyDecided
 from demur.client.responses import (
     Decision,
     Event,
+    ListedDecision,
     ListedReview,
     Model,
     ModelSettings,
@@ -29,6 +30,7 @@ __all__ = [
     "Client",
     "Decision",
     "Event",
+    "ListedDecision",
     "ListedReview",
     "Model",
     "ModelSettings",

@@ -8,6 +8,7 @@ import uuid
 from collections import Counter
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from demur.client.batches import Instance, batches
 from demur.client.responses import (
     Decision,
     Event,
+    ListedDecision,
     ListedReview,
     Model,
     ModelSettings,
@@ -35,6 +37,7 @@ from demur.errors import Conflict, DemurError, InvalidInput, NotFound, Unavailab
 _POLL_SECONDS = 25.0  # under the idle limit of common proxies
 _BUNDLE_SECONDS = 900.0  # for the service to try, store and load a large bundle
 _LABELS_AT_ONCE = 5_000
+_REFERENCES_AT_ONCE = 1_000
 # The service escalates a review at its fifth skip. So two loops that both leave a review escalate it, and one does not.
 _SKIPS_PER_LOOP = 3
 
@@ -167,6 +170,7 @@ class AsyncClient:
         idempotency_key: str | None = None,
         queue: str | None = None,
         due_seconds: float | None = None,
+        references: Sequence[str | None] | None = None,
     ) -> list[Decision]:
         """A decision for each instance, in order; none is stored twice, however often a part is retried.
 
@@ -181,7 +185,7 @@ class AsyncClient:
         }
         key = _header_safe(idempotency_key)
         decisions: list[Decision] = []
-        for batch in batches(instances, context, shared):
+        for batch in batches(instances, {"context": context, "references": references}, shared):
             try:
                 answer = await self._call(
                     "POST", route, batch.body, headers={"idempotency-key": f"{key}-{batch.start}"}
@@ -203,6 +207,35 @@ class AsyncClient:
             if found.status != "pending" or time.monotonic() >= deadline:
                 return found
             await _pace(asked, deadline)
+
+    async def decisions(
+        self,
+        model: str | None = None,
+        *,
+        reference: str | None = None,
+        outcome: str | None = None,
+        status: str | None = None,
+        label: str | None = None,
+        reason: str | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        caller: str | None = None,
+        short_name: str | None = None,
+        page_size: int = 1000,
+    ) -> AsyncGenerator[ListedDecision]:
+        """Yield every decision that matches, newest first. A time without a zone is in UTC."""
+        query = {"model": model, "reference": reference, "outcome": outcome, "status": status, "label": label}
+        query |= {"reason": reason, "caller": caller, "short_name": short_name, "cursor": None}
+        query |= {"since": None if since is None else str(since), "until": None if until is None else str(until)}
+        if reference == "":  # The service would take that for no filter.
+            raise InvalidInput("is empty", "reference")
+        while True:
+            page = await self._call("GET", path("decisions"), query={**query, "limit": page_size})
+            for each in page["decisions"]:
+                yield ListedDecision(**each)
+            query["cursor"] = page["next_cursor"]
+            if query["cursor"] is None:
+                return
 
     async def final_labels(self, decisions: Iterable[Decision], timeout: float | None = None) -> list[str | None]:  # noqa: ASYNC109
         """The model's label where it was accepted, and else the reviewers'.
@@ -241,6 +274,11 @@ class AsyncClient:
     async def erase(self, id: str) -> StoredDecision:
         return StoredDecision(**await self._call("DELETE", path("decisions", id)))
 
+    async def erase_by_reference(self, reference: str, model: str | None = None, *, caller: str | None = None) -> int:
+        """Erase every decision that has this reference, in one model or in all. Returns how many there were."""
+        query = {"model": model, "reference": reference, "caller": caller}
+        return int((await self._call("DELETE", path("decisions"), query=query))["erased"])
+
     async def correct(
         self, id: str, label: str, note: str | None = None, *, revision: int | None = None
     ) -> StoredDecision:
@@ -251,11 +289,12 @@ class AsyncClient:
         body = {"label": label, "note": note, **({} if revision is None else {"revision": revision})}
         return StoredDecision(**await self._call("POST", path("decisions", id, "correct"), body))
 
-    async def feedback(self, labels: Mapping[str, str]) -> list[str]:
-        """Report true labels, by decision id. Returns the ids that the service does not know."""
-        items, unknown = [{"id": id, "label": label} for id, label in labels.items()], []
-        for start in range(0, len(items), _LABELS_AT_ONCE):
-            part = {"labels": items[start : start + _LABELS_AT_ONCE]}
+    async def feedback(self, labels: Mapping[str, str], *, model: str | None = None) -> list[str]:
+        """Report true labels by decision id, or with a `model` by reference. Returns the keys that name no decision."""
+        key, size = ("id", _LABELS_AT_ONCE) if model is None else ("reference", _REFERENCES_AT_ONCE)
+        items, unknown = [{**_given(model=model), key: name, "label": label} for name, label in labels.items()], []
+        for start in range(0, len(items), size):
+            part = {"labels": items[start : start + size]}
             unknown += (await self._call("POST", path("feedback"), part))["unknown"]
         return unknown
 

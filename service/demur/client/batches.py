@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import repeat
 from typing import Any, NamedTuple
 
 from demur.client.transport import encoded
@@ -21,26 +20,33 @@ class Batch(NamedTuple):
     def renumbered(self, error: InvalidInput) -> InvalidInput:
         """The same error, with its instance counted from the start of the whole call instead of this batch."""
         field = error.field and re.sub(
-            r"^(instances|context)\[(\d+)", lambda found: f"{found[1]}[{int(found[2]) + self.start}", error.field
+            r"^(instances|context|references)\[(\d+)",
+            lambda found: f"{found[1]}[{int(found[2]) + self.start}",
+            error.field,
         )
         return type(error)(error.cause, field)
 
 
-def batches(instances: Iterable[Instance], context: Sequence[Any] | None, shared: Mapping[str, Any]) -> Iterator[Batch]:
+def batches(
+    instances: Iterable[Instance], per_instance: Mapping[str, Sequence[Any] | None], shared: Mapping[str, Any]
+) -> Iterator[Batch]:
     """The same arguments give the same bodies, so a repeated call matches its idempotency keys."""
     if isinstance(instances, Mapping | str) or hasattr(instances, "columns"):
         cause = "expected a list of instances; put a single one in a list, and give a data frame's rows as dicts"
         raise InvalidInput(cause, "instances")
     rows = [encoded(_with_nulls(instance)) for instance in instances]
-    if context is not None and (isinstance(context, Mapping | str) or len(context) != len(rows)):
-        raise InvalidInput(f"expected a list with one per instance ({len(rows)}); None is none", "context")
-    contexts = [*repeat(b"", len(rows))] if context is None else list(map(encoded, context))
+    columns = {"instances": rows}
+    for key, values in per_instance.items():
+        if values is not None:
+            if isinstance(values, Mapping | str) or len(values) != len(rows):
+                raise InvalidInput(f"expected a list with one per instance ({len(rows)}); None is none", key)
+            columns[key] = list(map(encoded, values))
     opening, start, size = encoded(shared).removesuffix(b"}"), 0, 0
-    for end, (row, its_context) in enumerate(zip(rows, contexts, strict=True), 1):
-        size += len(row) + len(its_context)
+    for end, cells in enumerate(zip(*columns.values(), strict=True), 1):
+        size += sum(map(len, cells))
         if end - start == MOST_ROWS or size >= _MOST_BYTES or end == len(rows):
-            more = b"" if context is None else b',"context":[%b]' % b",".join(contexts[start:end])
-            yield Batch(start, b'%b,"instances":[%b]%b}' % (opening, b",".join(rows[start:end]), more))
+            lists = (b',"%b":[%b]' % (key.encode(), b",".join(own[start:end])) for key, own in columns.items())
+            yield Batch(start, b"%b%b}" % (opening, b"".join(lists)))
             start, size = end, 0
 
 

@@ -29,10 +29,19 @@ class Decision(_Response):
     reason: str | None
     queued: bool
     probabilities: list[float] | None = None
+    reference: str | None = None
 
     @property
     def accepted(self) -> bool:
         return self.outcome == "accepted"
+
+
+class ListedDecision(Decision):
+    created_at: datetime
+    caller: str | None
+    status: str  # "pending", "decided" or "unanswered"
+    decided_by: str | None
+    feedback: str | None
 
 
 class StoredDecision(Decision):
@@ -99,6 +108,7 @@ class Event(_Response):
     decision: str
     label: str | None
     previous_label: str | None
+    reference: str | None = None
     queue: str | None = None
     decided_by: str | None = None  # "machine" if a machine reviewer gave the label.
 
