@@ -19,6 +19,7 @@ from demur.decisions.shapes import (
 )
 from demur.http.dependencies import Admin, Caller, TheService, Wait
 from demur.http.problems import responses
+from demur.records.counts import REASONS
 from demur.shapes import Reference
 
 router = APIRouter(tags=["decisions"])
