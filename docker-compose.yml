@@ -18,6 +18,10 @@ services:
         DEMUR_ADMIN_KEY=$$(cat /run/secrets/admin_key)
         DEMUR_MONITOR_KEY=$$(cat /run/secrets/monitor_key)
         export DEMUR_ADMIN_KEY DEMUR_MONITOR_KEY
+        if [ -n "$${DEMUR_OIDC_ISSUER:-}" ]; then
+          DEMUR_OIDC_CLIENT_SECRET=$$(cat /run/secrets/oidc_client_secret)
+          export DEMUR_OIDC_CLIENT_SECRET
+        fi
         printf '*:*:*:demur:%s\n' "$$(cat /run/secrets/postgres_password)" > "$$PGPASSFILE"
         chmod 600 "$$PGPASSFILE"
         exec demur serve
@@ -25,7 +29,15 @@ services:
       DEMUR_DATABASE: postgresql://demur@postgres/${DEMUR_DATABASE_NAME:-demur}
       DEMUR_WORKERS: "2"
       PGPASSFILE: /tmp/pgpass  # also for `docker compose exec demur demur keys create …`
-    secrets: [admin_key, monitor_key, postgres_password]
+      # Single sign-on, from .env. It is off while these are empty.
+      DEMUR_OIDC_ISSUER: ${DEMUR_OIDC_ISSUER:-}
+      DEMUR_OIDC_CLIENT_ID: ${DEMUR_OIDC_CLIENT_ID:-}
+      DEMUR_OIDC_GROUPS: ${DEMUR_OIDC_GROUPS:-}
+      DEMUR_OIDC_GROUPS_CLAIM: ${DEMUR_OIDC_GROUPS_CLAIM:-}
+      DEMUR_OIDC_SCOPES: ${DEMUR_OIDC_SCOPES:-}
+      DEMUR_OIDC_SESSION_SECONDS: ${DEMUR_OIDC_SESSION_SECONDS:-}
+      DEMUR_OIDC_REDIRECT_URI: ${DEMUR_OIDC_REDIRECT_URI:-}
+    secrets: [admin_key, monitor_key, postgres_password, oidc_client_secret]
     volumes: ["./models:/models:ro", "scratch:/data"]  # /data is for backups and the cache
     ports: ["127.0.0.1:8000:8000"]
     read_only: true
@@ -79,6 +91,7 @@ secrets:
   monitor_key: { file: deploy/secrets/monitor_key }
   postgres_password: { file: deploy/secrets/postgres_password }
   grafana_password: { file: deploy/secrets/grafana_password }
+  oidc_client_secret: { file: deploy/secrets/oidc_client_secret }
 
 volumes:
   scratch:

@@ -34,7 +34,7 @@ spec:
           ports:
             - { name: http, containerPort: 8000 }
           envFrom:
-            - secretRef: { name: demur }  # the keys, and any webhook's secret
+            - secretRef: { name: demur }  # the keys, any webhook's secret, and the variables of single sign-on
           env:
             # By name, so that a pod without it does not start, rather than fall back on an SQLite file of its own.
             - name: DEMUR_DATABASE

@@ -52,7 +52,11 @@ class NotFound(DemurError):
 
 
 class Unauthenticated(DemurError):
-    """The request has no key, or a key that is not known."""
+    """The request has no key or session, or one that is not known."""
+
+
+class SignInFailed(Unauthenticated):
+    """The sign-on provider did not vouch for this person, or its ID token is not valid."""
 
 
 class Forbidden(DemurError):
@@ -121,6 +125,10 @@ class QueueFull(Unavailable):
 
 class DatabaseUnavailable(Unavailable):
     """The database cannot be reached or used."""
+
+
+class ProviderUnavailable(Unavailable):
+    """The sign-on provider cannot be reached, or its answer cannot be used."""
 
 
 class CacheUnavailable(Unavailable):

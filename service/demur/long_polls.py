@@ -31,7 +31,7 @@ class LongPolls:
                 await asyncio.sleep(min(max(_SHORTEST_PAUSE, self._waiters / _POLLS_PER_SECOND), remaining))
                 if self.draining or await left():
                     break
-                await self._keyring.identify(who.key_hash)  # The key may have been revoked meanwhile.
+                await self._keyring.confirm(who)
             return result
         finally:
             self._waiters -= 1

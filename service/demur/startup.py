@@ -2,12 +2,14 @@
 
 import os
 from contextlib import ExitStack, closing
+from importlib import import_module
 from pathlib import Path
 
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from demur import logs
 from demur.auth import keys
+from demur.auth.sign_on.config import SignOnConfig, read_config
 from demur.bundle.files import MANIFEST
 from demur.db import open_database
 from demur.db.database import Database
@@ -25,8 +27,12 @@ def prepare(options: Options) -> None:
         raise InvalidInput("no such folder; `demur train` makes one, and `demur demo` needs none", options.models_dir)
     if any(Path(options.models_dir).glob(f"[0-9]*/{MANIFEST}")):
         raise InvalidInput("is one model's folder; name the folder that holds it", options.models_dir)
+    if sign_on := read_config(os.environ):
+        _check_sign_on(sign_on)
     database, _ = wait_for_database(options, 0 if options.database.startswith("sqlite") else _DATABASE_WAIT_SECONDS)
     with closing(database):
+        if sign_on:
+            database.write(keys.close_service)
         for name in keys.ENVIRONMENT_KEYS:
             if key := os.environ.get(name, "").strip():
                 if not database.write(keys.adopt, key, name):
@@ -39,6 +45,13 @@ def prepare(options: Options) -> None:
                 f"create NAME --role admin`, or set {keys.ENVIRONMENT_KEY_NAME}, or give --allow-anonymous",
                 f"--host {options.host}",
             )
+
+
+def _check_sign_on(config: SignOnConfig) -> None:
+    """The provider is not called. While it is down, keys and sessions must go on working."""
+    import_module("demur.auth.sign_on.provider")  # A missing extra is reported here, and not by each worker.
+    if not config.groups:
+        logs.warning("DEMUR_OIDC_GROUPS gives no group a role, so nobody can sign in through the provider")
 
 
 def wait_for_database(options: Options, seconds: float) -> tuple[Database, ids.IdMask]:

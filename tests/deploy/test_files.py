@@ -10,6 +10,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
+from demur.auth.sign_on.config import VARIABLES
 from demur.options import Options
 from tests.support.bundles import write_claims
 from tests.support.prometheus import DEPLOY, ROOT, program, rules_in
@@ -99,6 +100,9 @@ def test_secrets_are_made_once_and_open_the_service_as_compose_starts_it(compose
     text = text.replace("$$", "$").replace("/run/secrets", str(tmp_path / "secrets")).replace("demur serve", "env")
     printed = run(*shell, text, env={"PGPASSFILE": str(tmp_path / "pgpass"), "PATH": "/usr/bin:/bin"})
     assert (tmp_path / "pgpass").read_text() == f"*:*:*:demur:{secrets['postgres_password']}\n"
+    with_provider = {"PGPASSFILE": str(tmp_path / "pgpass"), "PATH": "/usr/bin:/bin", "DEMUR_OIDC_ISSUER": "any"}
+    assert f"DEMUR_OIDC_CLIENT_SECRET={secrets['oidc_client_secret']}" in run(*shell, text, env=with_provider)
+    assert set(VARIABLES) - compose["services"]["demur"]["environment"].keys() == {"DEMUR_OIDC_CLIENT_SECRET"}
     write_claims(tmp_path / "models" / "claims")
     with Server(tmp_path, env=dict(re.findall(r"^(DEMUR_\w+)=(.*)$", printed, re.MULTILINE))) as server:
         monitor = server.client(secrets["monitor_key"])

@@ -8,6 +8,7 @@ from typer.main import get_command
 
 from demur import errors
 from demur.auth.keys import ENVIRONMENT_KEYS
+from demur.auth.sign_on.config import VARIABLES
 from demur.bundle.settings import Settings, Targets, Webhook
 from demur.cli import build
 from demur.http.problems import failure_for
@@ -60,7 +61,7 @@ def test_the_readme_lists_every_page():
 def test_the_reference_gives_each_command_its_options_and_names_every_variable():
     table, _, below = sections(REFERENCE)["commands"].strip().partition("\n\n")
     for_tables = set(re.findall(r"`(--[\w-]+)`", below))
-    variables = set(ENVIRONMENT_KEYS)
+    variables = {*ENVIRONMENT_KEYS, *VARIABLES}
     for name, command in commands(get_command(build())):
         (row,) = (row for row in table.splitlines() if re.search(rf"`{name}[ `]", row.split("|")[1]))
         options = {option for parameter in command.params for option in parameter.opts if option.startswith("--")}
@@ -79,7 +80,8 @@ def test_the_reference_leads_to_every_route_and_metric(tmp_path):
         paths = server.api.read("/openapi.json")["paths"]
         exposed = re.findall(r"^# TYPE (demur_\w+)", server.api.get("/metrics").text, flags=re.M)
     routes = {path.replace("{version}", "{n}") for path in paths if not path.startswith("/v2/")}
-    assert set(re.findall(r"`(/\S+)`", sections(REFERENCE)["routes"])) == routes | {"/review", "/docs"}
+    for_browsers = {"/review", "/docs", "/v1/sign-in", "/v1/session"}
+    assert set(re.findall(r"`(/\S+)`", sections(REFERENCE)["routes"])) == routes | for_browsers
     metrics = {*exposed, *(f"demur_{name}" for name in _GAUGES)}
     assert set(re.findall(r"`(demur_\w+)`", linked_from("metrics"))) == metrics
 

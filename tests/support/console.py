@@ -67,6 +67,7 @@ class Console:
     def __init__(self, context, url):
         self.context, self.url = context, url
         self.errors, self.expected_errors = [], None
+        self.other_hosts = []  # where the browser may also go
         context.clock.install()  # it runs as usual, but can be put forward
         context.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         context.on("weberror", lambda error: self.errors.append(error.error.stack))
@@ -74,7 +75,7 @@ class Console:
         self.page = context.new_page()
 
     def _note_request(self, request):
-        if not request.url.startswith((self.url + "/", "data:")):
+        if not request.url.startswith((self.url + "/", "data:", *self.other_hosts)):
             self.errors.append(f"a request to {request.url}")
 
     def allow_failed_requests(self, cause):

@@ -35,7 +35,7 @@ def behind_prefix(port, prefix):
             self.end_headers()
             return self.wfile.write(content)
 
-        do_GET = do_POST = forward
+        do_GET = do_POST = do_DELETE = forward
 
         def log_message(self, *_):
             pass

@@ -2,10 +2,14 @@
 
 import asyncio
 import math
+import os
 import time
 
 from demur.auth import keys
 from demur.auth.roles import ANYONE, Principal, Role
+from demur.auth.sign_on.config import read_config
+from demur.auth.sign_on.grants import Person
+from demur.auth.sign_on.use_cases import SignOn
 from demur.db.async_database import AsyncDatabase
 from demur.errors import Unauthenticated, Unavailable
 
@@ -17,7 +21,8 @@ class Keyring:
     """Once the cache is stale and the keys cannot be read, every request is refused."""
 
     def __init__(self, database: AsyncDatabase) -> None:
-        self.is_open = False  # True while no key has ever existed.
+        self.is_open = False  # True while no key has ever existed, and there is no single sign-on.
+        self.sign_on = SignOn(config, database) if (config := read_config(os.environ)) else None
         self._database = database
         self._principals: dict[str, Principal] = {}
         self._read_at = -math.inf
@@ -42,6 +47,13 @@ class Keyring:
             raise Unauthenticated("the key is not known, or was revoked")
         return self._principals[key_hash]
 
+    async def confirm(self, who: Principal) -> None:
+        """Raises if the key was revoked, or the session has ended, since `who` was identified."""
+        if self.sign_on and isinstance(who, Person) and who.key_hash:
+            await self.sign_on.identify(who.key_hash)
+        else:
+            await self.identify(who.key_hash)
+
     async def refresh(self) -> None:
         """Concurrent requests share one read."""
         if self._reading is None or self._reading.done():
@@ -56,5 +68,5 @@ class Keyring:
             key.hash: Principal(key.name, Role(key.role), key.hash, key.models, key.queues, key.machine)
             for key in in_use
         }
-        self.is_open = not stored
+        self.is_open = not (stored or self.sign_on)
         self._read_at = started

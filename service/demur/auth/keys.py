@@ -21,6 +21,7 @@ ENVIRONMENT_KEYS = {ENVIRONMENT_KEY_NAME: "admin", "DEMUR_MONITOR_KEY": "monitor
 _COLUMNS = "hash, name, role, created_at"
 _FIRST_ROLES = ("caller", "reviewer", "monitor", "admin")
 _GRANTED = "granted:"
+_CLOSED = "closed"  # No key has this hash.
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,9 @@ def create(
         raise InvalidInput(f"expected up to 100 letters, digits, spaces or ._@+-, got {show(name)}", "NAME")
     if machine and role != "reviewer":
         raise InvalidInput(f"is for the role reviewer, not {role}", "--machine")
+    tx.lock_schema()  # So that no person takes the name meanwhile.
+    if tx.one("SELECT 1 FROM people WHERE name = ?", name):
+        raise Conflict(f"a person named {show(name)} has signed in; choose another name")
     key = f"demur_{secrets.token_hex(32)}"
     digest = hash_of(key.encode())
     if models or queues or machine or role not in _FIRST_ROLES:
@@ -80,6 +84,12 @@ def adopt(tx: Transaction, key: str, name: str = ENVIRONMENT_KEY_NAME) -> bool:
     elif holder != name and holder in ENVIRONMENT_KEYS:
         raise InvalidInput(f"has the value of {holder}; give each a value of its own", name)
     return tx.value(f"SELECT revoked_at {this_key}", *hashes) is None
+
+
+def close_service(tx: Transaction) -> None:
+    """Stores a revoked key without a name. No replica of any release is open after that."""
+    now = tx.now()
+    tx.insert("api_keys", f"{_COLUMNS}, revoked_at", [(_CLOSED, "", "monitor", now, now)], "ON CONFLICT DO NOTHING")
 
 
 def revoke(tx: Transaction, name: str) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Self
 
 from demur.auth.scopes import Scope
 from demur.errors import Forbidden
@@ -17,7 +18,7 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class Principal:
-    name: str  # The key's name. It is empty while the service is open.
+    name: str  # The key's or the person's name. It is empty while the service is open.
     role: Role
     key_hash: str | None = None
     models: tuple[str, ...] | None = None  # None means every model.
@@ -32,10 +33,16 @@ class Principal:
         """Whether it may do what one of these roles may. An owner may do all that a monitor may."""
         return self.role in roles or self.role is Role.ADMIN or (self.role is Role.OWNER and Role.MONITOR in roles)
 
-    def require(self, *roles: Role) -> None:
+    def may_somewhere(self, *roles: Role) -> bool:
+        """As `may`, on at least one of its models. The two differ only for a person with several roles."""
+        return self.may(*roles)
+
+    def acting_as(self, *roles: Role, model: str | None = None) -> Self:
+        """Who this is to a route for these roles. Raises `Forbidden` if it has none of them."""
         if not self.may(*roles):
             needed = " or ".join(dict.fromkeys([*roles, Role.ADMIN]))
             raise Forbidden(f"this needs a key with the role {needed}; this one's is {self.role}")
+        return self
 
 
 ANYONE = Principal("", Role.ADMIN)  # Everyone is this principal while the service is open.

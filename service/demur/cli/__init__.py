@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from demur.cli import database, keys, models, recorded, serve, versions
+from demur.cli import database, keys, models, people, recorded, serve, versions
 from demur.errors import DemurError
 
 _EXTRAS = {
@@ -17,6 +17,8 @@ _EXTRAS = {
     "openpyxl": "data",
     "polars": "data",
     "torch": "train",
+    "authlib": "sso",
+    "joserfc": "sso",
     "psycopg": "postgres",
     "psycopg_pool": "postgres",
 }
@@ -47,6 +49,7 @@ def build() -> typer.Typer:
     for commands in (models, versions, serve, recorded, database):
         app.add_typer(commands.app)
     app.add_typer(keys.app, name="keys")
+    app.add_typer(people.app, name="people")
     return app
 
 

@@ -64,7 +64,7 @@ def list_(database: DatabaseUrl = DEFAULT_DATABASE) -> None:
 
     with closing(open_database(database, create=False)) as opened:
         stored = opened.read(keys.every)
-    for key in stored:
+    for key in (each for each in stored if each.name):  # A row without a name only keeps the service closed.
         state = "in use" if key.revoked_at is None else f"revoked {date(key.revoked_at)}"
         models = "all models" if key.models is None else f"only {', '.join(key.models)}"
         queues = "all queues" if key.queues is None else f"queues {', '.join(key.queues)}"

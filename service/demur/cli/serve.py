@@ -87,8 +87,9 @@ def demo(
 ) -> None:
     """Serve two small models with some cases in the queue. Your verdicts are kept for the next run."""
     from demur.auth.keys import ENVIRONMENT_KEYS
+    from demur.auth.sign_on.config import VARIABLES
     from demur.cli.demo import run_demo
 
-    for name in ENVIRONMENT_KEYS:  # any key would close the demo
+    for name in (*ENVIRONMENT_KEYS, *VARIABLES):  # A key or a provider would close the demo.
         os.environ.pop(name, None)
     run_demo(port, fresh)

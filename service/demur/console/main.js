@@ -14,7 +14,8 @@ import { header } from "./shell/header.js";
 import { watchForHelp } from "./shell/help.js";
 import { notices, unsentWarning } from "./shell/notices.js";
 import { startRouter } from "./shell/routes.js";
-import { askToSignIn } from "./shell/sign-in.js";
+import { WHY, askToSignIn } from "./shell/sign-in.js";
+import { beginSignOut, returnFromProvider, signedOnName } from "./shell/sign-on.js";
 import { applyTheme } from "./shell/theme.js";
 
 applyTheme();
@@ -27,7 +28,7 @@ for (let ended = null; ;) {
   const me = await authenticate(ended);
   if (!me) break;
   ended = await runSession(me);
-  connection.key = null;
+  connection.key = connection.person = null;
 }
 
 /**
@@ -37,22 +38,28 @@ for (let ended = null; ;) {
 async function authenticate(ended) {
   const main = h("main.sign-in-page");
   fill(document.body, ended?.warning, main);
+  const failure = await returnFromProvider();
   const found = await load(main, new AbortController().signal, async () => {
     /** @type {Api.Access} */
-    const { open } = await get("review/access");
+    const access = await get("review/access");
     try {
-      return { open, me: await resume(open) };
+      const signedOn = access.sign_on ? await signedOnName() : null;
+      return { access, me: failure ? null : await resume(access.open, signedOn) };
     } catch (error) {
       if (!(error instanceof ApiError) || error.status !== 401) throw error;
       forget();
-      return { open: false, refused: true };
+      return { access: { ...access, open: false }, refused: true };
     }
   });
-  return found && (found.me ?? askToSignIn(main, found.open, found.refused ? "refused" : ended?.reason));
+  return (
+    found &&
+    (found.me ?? askToSignIn(main, found.access, failure ?? WHY[found.refused ? "refused" : (ended?.reason ?? "left")]))
+  );
 }
 
 /**
- * Shows the console until the user signs out in any tab ("left") or the service refuses the key ("refused").
+ * Shows the console until the user signs out in any tab ("left"), or the service refuses the key ("refused") or
+ * the session ("expired").
  * @param {User} me
  */
 async function runSession(me) {
@@ -62,9 +69,14 @@ async function runSession(me) {
   let end;
   /** @type {Promise<SessionEnd>} */
   const ended = new Promise((resolve) => (end = resolve));
-  connection.addEventListener("unauthenticated", () => end("refused"), { signal });
+  connection.addEventListener(
+    "unauthenticated",
+    () => end(hasSignedOut() ? "left" : me.signedOn ? "expired" : "refused"),
+    { signal },
+  );
   addEventListener("storage", () => hasSignedOut() && end("left"), { signal });
   const leave = () => {
+    if (me.signedOn) beginSignOut(me);
     signOut(me);
     end("left");
   };

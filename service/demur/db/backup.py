@@ -11,6 +11,7 @@ from demur.db.sqlite import Sqlite
 from demur.errors import Conflict, InvalidInput
 
 _CHUNK_BYTES = 1 << 22
+_LEFT_EMPTY = {"sessions"}  # A restore must not revive a session that has ended since the backup.
 
 
 def back_up(database: Database, path: Path) -> None:
@@ -52,6 +53,8 @@ def _copy(source: Database, target: Database) -> None:
             if schema.version(writing) != version or any(writing.one(f"SELECT 1 FROM {t} LIMIT 1") for t in tables):
                 raise Conflict("the database is in use already; restore into a new one")
             for table, columns in tables.items():
+                if table in _LEFT_EMPTY:
+                    continue
                 for chunk in _chunks(reading.stream(f"SELECT {columns} FROM {table}")):
                     writing.insert(table, columns, chunk)
 

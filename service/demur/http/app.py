@@ -22,6 +22,7 @@ from demur.http.v1 import (
     quality,
     reviews,
     settings,
+    sign_on,
     versions,
     webhooks,
 )
@@ -66,6 +67,7 @@ def create_app(service: Service, lifespan: Callable[[FastAPI], AbstractAsyncCont
         app.include_router(module.router, responses=problems.responses(401, 403, 408, 413, 422, 503))
     v2_errors: dict[int | str, dict[str, Any]] = {"4XX": {"model": InferError}, 503: {"model": InferError}}
     app.include_router(metadata.router, tags=["open inference protocol"], responses=v2_errors)
+    app.include_router(sign_on.router)
     app.include_router(probes.router)
     app.include_router(openapi.router)
     pages.add_to(app)

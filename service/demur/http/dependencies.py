@@ -21,12 +21,14 @@ async def _service(request: Request) -> Service:
 
 
 def allowing(*roles: Role) -> Any:
-    """A dependency that gives who is asking, if they are an admin or have one of these roles."""
+    """A dependency that gives who is asking, if they are an admin or have one of these roles.
+
+    In a route's path, `{name}` is always a model's.
+    """
 
     async def who(request: Request, _: Annotated[object, Depends(_BEARER)]) -> Principal:
         principal: Principal = request.state.who
-        principal.require(*roles)
-        return principal
+        return principal.acting_as(*roles, model=request.path_params.get("name"))
 
     return Depends(who)
 

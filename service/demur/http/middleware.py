@@ -1,4 +1,4 @@
-"""The middleware around every route: a request id, the key and its scope, body limits, errors, timing and logs."""
+"""The middleware around every route: a request id, who is asking, body limits, errors, timing and logs."""
 
 import random
 import re
@@ -10,9 +10,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from demur import logs
 from demur.auth.keys import hash_of
-from demur.auth.roles import ANYONE
+from demur.auth.roles import ANYONE, Principal
 from demur.auth.scopes import UnknownModel
-from demur.http import pages, queries
+from demur.http import cookies, pages, queries
 from demur.http.decoding import LARGEST_BODY, LARGEST_OTHER_BODY, Headers, Reply
 from demur.http.exchanges import AsgiExchange, Exchange, HeaderList, MemoryBudget
 from demur.http.json_limits import check_containers
@@ -21,7 +21,9 @@ from demur.http.predictions import prediction_route
 from demur.http.problems import Failure, failure_for
 from demur.service import Service
 
-PUBLIC_PATHS = frozenset({"/", "/review", "/docs", "/openapi.json", "/healthz", "/readyz"})
+PUBLIC_PATHS = frozenset(
+    {"/", "/review", "/docs", "/openapi.json", "/healthz", "/readyz", "/v1/sign-in", "/v1/session"}
+)
 
 _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 _MODEL_PATH = re.compile(r"/v\d+/models/([^/]+)")
@@ -44,11 +46,14 @@ class Middleware:
         logs.request_id.set((request_id := _request_id(headers)).decode())
         common = [(b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")]
         prediction, body = prediction_route(path), b""
-        who = cause = None
+        who: Principal | None = None
+        cause = None
         try:
             if prediction or exchange.unread or not (path in PUBLIC_PATHS or path.startswith(pages.FOLDERS)):
+                if (key := key_hash(headers)) is None and service.keyring.sign_on:
+                    who = await cookies.person_of(service.keyring.sign_on, headers)
                 # Metrics are needed most during an outage, when the keys cannot be read.
-                who = await service.keyring.identify(key_hash(headers), allow_stale=path == "/metrics")
+                who = who or await service.keyring.identify(key, allow_stale=path == "/metrics")
                 if who is ANYONE:
                     check_same_origin(headers, service.options.allow_anonymous)
                 elif who.models is not None and (named := _MODEL_PATH.match(path)):

@@ -38,7 +38,7 @@ class PredictionRoute:
     def answer(self, service: Service, who: Principal, method: str, headers: Headers, body: bytes) -> Awaitable[Reply]:
         if method != "POST":
             raise HTTPException(405, headers={"allow": "POST"})
-        who.require(Role.CALLER)
+        who = who.acting_as(Role.CALLER, model=self.model)
         version, key = version_number(self.version), self._idempotency_key(who.name, headers, body)
         decode = partial(self.decode, headers, body)
         return service.pipeline.predict(who.name, self.model, version, key, len(body), decode)

@@ -1,10 +1,11 @@
-"""Removing old idempotency keys, webhook deliveries and ended comparisons, and whatever is older than `retain_days`."""
+"""Removing old idempotency keys, sessions, webhook deliveries and comparisons, and what is older than `retain_days`."""
 
 import asyncio
 import math
 import time
 
 from demur import logs
+from demur.auth.sign_on import sessions
 from demur.decisions import retention
 from demur.events import deliveries, outbox
 from demur.jobs.loops import CHUNK_PAUSE, CHUNK_ROWS, in_chunks
@@ -30,6 +31,7 @@ class Retention:
         if time.monotonic() - self._swept_at < min([MINUTE, *(age / 2 for age in ages.values())]):
             return
         await in_chunks(service, idempotency.remove_old)
+        await in_chunks(service, sessions.remove_expired)
         if given_up := await in_chunks(service, deliveries.give_up_on_old):
             logs.error("gave up on webhook deliveries; their events are still in the feed", events=given_up)
         await in_chunks(service, comparisons.remove_ended)

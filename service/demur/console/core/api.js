@@ -4,13 +4,14 @@ export const ROOT = new URL("../../", import.meta.url);
 const TIMEOUT_MS = 15_000;
 const PROBLEM_PREFIX = "urn:demur:problem:";
 
-/** @typedef {RequestInit & { key?: string | null, timeout?: number }} CallOptions */
+/** @typedef {RequestInit & { key?: string | null, person?: string | null, timeout?: number }} CallOptions */
 
 /**
- * Fires "change" when `reachable` changes, and "unauthenticated" when the service refuses the key.
- * @type {EventTarget & { reachable: boolean, key: string | null }}
+ * Fires "change" when `reachable` changes, and "unauthenticated" when the service refuses the key or session.
+ * `person` is whose session this tab uses. The service refuses the call if the browser's cookie is now someone else's.
+ * @type {EventTarget & { reachable: boolean, key: string | null, person: string | null }}
  */
-export const connection = Object.assign(new EventTarget(), { reachable: true, key: null });
+export const connection = Object.assign(new EventTarget(), { reachable: true, key: null, person: null });
 
 export class ApiError extends Error {
   /**
@@ -44,11 +45,12 @@ export const get = (path, options) => call(path, { method: "GET", ...options });
 /**
  * @template T
  * @param {string} path
- * @param {object} body
+ * @param {object | null} body
  * @param {CallOptions} [options]
  * @returns {Promise<T>}
  */
-export const post = (path, body, options) => call(path, { method: "POST", body: JSON.stringify(body), ...options });
+export const post = (path, body, options) =>
+  call(path, { method: "POST", body: body && JSON.stringify(body), ...options });
 /** @type {typeof post} */
 export const patch = (path, body, options) => post(path, body, { method: "PATCH", ...options });
 
@@ -63,12 +65,16 @@ export const path = (parts, ...values) => String.raw(parts, ...values.map(encode
  * @param {string} path
  * @param {CallOptions} options
  */
-async function call(path, { key = connection.key, timeout = TIMEOUT_MS, ...options }) {
+async function call(path, { key = connection.key, person = connection.person, timeout = TIMEOUT_MS, ...options }) {
   let response, answer;
   try {
     response = await fetch(new URL(path, ROOT), {
       ...options,
-      headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
+      headers: {
+        "content-type": "application/json",
+        ...(key && { authorization: `Bearer ${key}` }),
+        ...(person && { "demur-person": encodeURIComponent(person) }),
+      },
       cache: "no-store",
       signal: AbortSignal.timeout(timeout),
     });
@@ -82,7 +88,8 @@ async function call(path, { key = connection.key, timeout = TIMEOUT_MS, ...optio
   if (!response || !fromDemur) throw new ApiError(0, { type: "about:blank", detail: "the service cannot be reached" });
   noteClock(response.headers.get("date"));
   if (response.ok) return answer;
-  if (response.status === 401 && key === connection.key) connection.dispatchEvent(new Event("unauthenticated"));
+  const isCurrent = key === connection.key && person === connection.person;
+  if (response.status === 401 && isCurrent) connection.dispatchEvent(new Event("unauthenticated"));
   throw new ApiError(response.status, answer);
 }
 

@@ -24,12 +24,13 @@ export function hasSignedOut() {
 /**
  * Returns the user who signed in earlier, or null. `open` means that the service has no keys.
  * @param {boolean} open
+ * @param {string | null} signedOn Whose session the browser has, by single sign-on.
  */
-export async function resume(open) {
+export async function resume(open, signedOn) {
   if (hasSignedOut()) forget([tab]);
   const key = open ? null : (tab.get(KEY) ?? device.get(KEY));
   const name = tab.get(NAME) ?? device.get(NAME);
-  if (!(open ? name : key)) return null;
+  if (!(open ? name : key || signedOn)) return null;
   const me = await identify({ key, name });
   if (!me.name) return null;
   takeTab(me, owner()?.name ?? me.name);
@@ -78,14 +79,23 @@ function takeTab({ name }, previous) {
  */
 async function identify({ key, name }) {
   /** @type {Api.Identity} */
-  const { role, models, open, name: keyName } = await get("v1/me", { key });
+  const identity = await get("v1/me", { key });
+  const { open, name: ownName, grants = [identity] } = identity;
+  const signedOn = "grants" in identity;
   connection.key = key;
-  const roles = role === "owner" ? [role, "monitor"] : [role];
+  connection.person = signedOn ? ownName : null;
   return {
-    name: keyName ?? name ?? "",
-    role,
-    models,
+    name: ownName ?? name ?? "",
+    role: identity.role,
+    grants,
     open,
-    may: (needed) => role === "admin" || roles.includes(needed),
+    signedOn,
+    may: (needed, model, queue) => grants.some((grant) => allows(grant, needed, model, queue)),
   };
 }
+
+/** @type {(grant: Api.Grant, needed: Api.Role, model?: string | null, queue?: string | null) => boolean} */
+const allows = ({ role, models, queues }, needed, model, queue) =>
+  (role === needed || role === "admin" || (role === "owner" && needed === "monitor")) &&
+  (!model || !models || models.includes(model)) &&
+  (!queue || !queues || queues.includes(queue));

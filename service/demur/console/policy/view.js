@@ -95,7 +95,7 @@ export function show(main, view) {
       return fill(body, emptyState("chart", "Nothing is known of this version’s rates", why));
     }
     const first = fromQuery(tried.get(name) ?? view.query, loaded.model, loaded.served.expected);
-    const why = whyReadOnly(view.me, loaded.inForce.settings);
+    const why = whyReadOnly(view.me, name, loaded.inForce.settings);
     const ending = why ? lineToCopy(why) : puttingInForce(loaded.model.policy, put);
     const { element, update } = explorer(loaded, first, keep, ending, AbortSignal.any([signal, shown.stop.signal]));
     shown.update = update;

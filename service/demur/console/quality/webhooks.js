@@ -47,7 +47,7 @@ export function webhookNotices(model, { me, signal }) {
       state === "disabled" ? "div.notice.bad" : "div.notice.warn",
       icon("warning"),
       h("p", `The webhook at ${origin} ${why} Waiting for it: ${plural(pending, "event")}.`, failure),
-      me.may("admin") && button,
+      me.may("admin", model) && button,
     );
   }
 

@@ -18,6 +18,12 @@ const PREFIX = "outbox:";
 const stored = (key) => device.get(key);
 
 /**
+ * Whether any tab still has something of this reviewer's to send.
+ * @param {string} name
+ */
+export const hasUnsent = (name) => device.all(PREFIX).some((entry) => entry.reviewer === name && !entry.refused);
+
+/**
  * Fires "change" when the entries change, "saved" or "refused" when the service has answered an entry, and
  * "leaving" just before the page closes.
  */

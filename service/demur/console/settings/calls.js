@@ -50,10 +50,12 @@ export const restoring = (model, earlier) => (revision, note) =>
 /**
  * Why this person cannot change these settings, or null if they can. The emergency switch ignores `managed_by`.
  * @param {User} me
+ * @param {string} model
  * @param {Api.Settings} settings
  */
-export function whyReadOnly(me, settings) {
+export function whyReadOnly(me, model, settings) {
   if (settings.managed_by === "file")
-    return 'This model has managed_by = "file", so its policy and version change only in its serving.toml.';
-  return me.may("owner") ? null : "Your key can only read. An owner’s key can change the policy and the version.";
+    return 'This model has managed_by = "file", so its settings change only in its serving.toml.';
+  if (me.may("owner", model)) return null;
+  return `${me.signedOn ? "You" : "Your key"} can only read. An owner of this model can change its settings.`;
 }

@@ -33,7 +33,7 @@ export class SettingsWatch extends EventTarget {
   async refresh() {
     const { me, catalog } = this.#app;
     const model = this.#model;
-    if (!model || !me.may("monitor") || !catalog.model(model)) return;
+    if (!model || !me.may("monitor", model) || !catalog.model(model)) return;
     const read = await readSettings(model).catch(ignoreApiError);
     if (read) this.take(model, read);
   }

@@ -7,8 +7,11 @@ const QUEUES_MS = 5000; // When nothing else is sent, this poll is also what det
 const MODELS_MS = 30_000;
 
 export class Catalog extends EventTarget {
+  /** @type {Api.Role} The role that the open section needs. Only the models on which the user has it are listed. */
+  role = "reviewer";
+  #me;
   /** @type {Api.Model[]} */
-  served = [];
+  #served = [];
   /** @type {Api.Queue[]} */
   #queues = [];
   #queuesPath;
@@ -16,6 +19,7 @@ export class Catalog extends EventTarget {
   /** @param {User} me */
   constructor(me) {
     super();
+    this.#me = me;
     this.#queuesPath = me.open ? path`v1/queues?reviewer=${me.name}` : "v1/queues";
   }
 
@@ -28,14 +32,20 @@ export class Catalog extends EventTarget {
     return true;
   }
 
+  get served() {
+    return this.#served.filter(({ name }) => this.#me.may(this.role, name));
+  }
+
   /** Each served model's queue, and that of any other model that still has cases. */
   get queues() {
-    return this.#queues.filter(({ model, pending, escalated }) => pending || escalated || this.model(model));
+    return this.#allowed(this.role).filter(
+      ({ model, pending, escalated }) => pending || escalated || this.model(model),
+    );
   }
 
   /** @param {string} name */
   model(name) {
-    return this.served.find((model) => model.name === name);
+    return this.#served.find((model) => model.name === name);
   }
 
   /**
@@ -44,7 +54,8 @@ export class Catalog extends EventTarget {
    * @param {string | null} model
    */
   total(state, model = null) {
-    return this.#queues.reduce((sum, queue) => sum + (model === null || queue.model === model ? queue[state] : 0), 0);
+    const queues = this.#allowed(state === "escalated" ? "admin" : "reviewer");
+    return queues.reduce((sum, queue) => sum + (model === null || queue.model === model ? queue[state] : 0), 0);
   }
 
   refresh() {
@@ -55,10 +66,15 @@ export class Catalog extends EventTarget {
     return this.#readModels().catch(ignoreApiError);
   }
 
+  /** @param {Api.Role} role */
+  #allowed(role) {
+    return this.#queues.filter(({ model }) => this.#me.may(role, model));
+  }
+
   async #readModels() {
     /** @type {Api.Models} */
     const { models } = await get("v1/models");
-    this.served = models;
+    this.#served = models;
   }
 
   async #readQueues() {

@@ -13,6 +13,12 @@ import { setTheme, theme, THEMES } from "./theme.js";
 
 export const logo = () => h("img.logo", { src: new URL("review/icon.svg", ROOT), alt: "" });
 
+/** @param {Api.Grant} grant */
+const grantLines = ({ role, models, queues }) =>
+  [`Role: ${role}`, models && `Models: ${models.join(", ")}`, queues && `Queues: ${queues.join(", ")}`].map(
+    (line) => line && h("span.muted", line),
+  );
+
 /**
  * @param {App} app
  * @param {AbortSignal} signal
@@ -50,9 +56,9 @@ export function header({ me, catalog }, signal, signOut) {
     h(
       "p",
       h("strong", h("bdi", me.name)),
-      h("span.muted", me.open ? "This service has no keys" : `Role: ${me.role}`),
-      me.models && h("span.muted", `Models: ${me.models.join(", ")}`),
+      me.open ? h("span.muted", "This service has no keys") : grantLines(me.grants[0]),
     ),
+    me.grants.slice(1).map((grant) => h("p", grantLines(grant))),
     h("hr"),
     Object.entries(THEMES).map(choose),
     h("hr"),

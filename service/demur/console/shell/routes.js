@@ -40,6 +40,7 @@ export function startRouter(main, app, session) {
     const subject = place.subject !== ALL_MODELS && place.subject;
     document.title = [subject, section.title, "Demur"].filter(Boolean).join(" · ");
     fill(main);
+    app.catalog.role = section.role;
     app.settings.follow(section.name === "decisions" ? place.query.get("model") : subject || null);
     scrollTo(0, 0);
     section.show(main, { ...app, ...place, signal: view.signal });

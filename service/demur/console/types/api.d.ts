@@ -16,11 +16,16 @@ declare namespace Api {
   }
   interface Access {
     open: boolean;
+    sign_on?: boolean;
   }
-  interface Identity {
-    name: string | null;
+  interface Grant {
     role: Role;
     models: string[] | null;
+    queues: string[] | null;
+  }
+  interface Identity extends Grant {
+    name: string | null;
+    grants?: Grant[];
     open: boolean;
   }
 

@@ -27,11 +27,15 @@ type ApiError = import("../core/api.js").ApiError;
 interface User {
   name: string;
   role: Api.Role;
-  models: string[] | null;
+  /** A key has one. A person has those of all their groups. */
+  grants: Api.Grant[];
   open: boolean;
-  may(role: Api.Role): boolean;
+  /** Whether they came by single sign-on. */
+  signedOn: boolean;
+  /** Without a model or a queue: on at least one. */
+  may(role: Api.Role, model?: string | null, queue?: string | null): boolean;
 }
-type SessionEnd = "refused" | "left";
+type SessionEnd = "refused" | "expired" | "left";
 /** Only a user who may review has an outbox. */
 interface App {
   me: User;

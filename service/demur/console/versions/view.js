@@ -46,7 +46,7 @@ export function show(main, view) {
   const [shadow, list, emergency, history] = [h("div"), h("div"), h("div"), h("div")];
   const refresh = live(body, signal, read, (loaded) => {
     const { inForce, revisions } = loaded;
-    const why = whyReadOnly(me, inForce.settings);
+    const why = whyReadOnly(me, model, inForce.settings);
     /** @type {VersionsPage} */
     const page = { ...loaded, model, propose: why ? null : reporter.propose };
     // Buttons hold the revision that they were made for, so each revision needs new ones.
@@ -56,7 +56,7 @@ export function show(main, view) {
     fill(about, why);
     put(shadow, shadowCard(page));
     put(list, versionsCard(page));
-    put(emergency, emergencyCard(model, inForce, revisions, me.may("owner") ? reporter.propose : null));
+    put(emergency, emergencyCard(model, inForce, revisions, me.may("owner", model) ? reporter.propose : null));
     put(history, historyCard(page, showOlder));
     if (!list.isConnected) fill(body, h("div.column", shadow, list), h("div.column", emergency, history));
   });

@@ -18,7 +18,8 @@ async def list_models(who: Annotated[Principal, allowing(*Role)], service: TheSe
     """The models being served."""
     failed = [name for name, failed in who.scope.visible(service.catalog.load_failed).items() if failed]
     models = [ModelAnswer.of(served.model) for served in service.catalog.served_in(who.scope)]
-    problems = who.scope.visible(service.catalog.problems) if who.may(Role.MONITOR) else None
+    monitors = who.may_somewhere(Role.MONITOR)
+    problems = who.acting_as(Role.MONITOR).scope.visible(service.catalog.problems) if monitors else None
     return ModelsAnswer(models=models, failed=failed, problems=problems)
 
 
