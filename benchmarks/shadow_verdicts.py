@@ -6,7 +6,6 @@ It uses the service's own audit draw, tallies and verdict, without a database. T
 """
 
 import argparse
-import random
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -17,10 +16,10 @@ from scipy.special import expit
 
 from benchmarks.splits import markdown
 from demur.rejection.policy import Policy
-from demur.reviews import audits
 from demur.shadow import tally
 from demur.shadow.costs import REJECTED, Costs
 from demur.shadow.judging import judge
+from demur.stats.sampling import draw
 
 COST, BATCH = 0.2, 250
 POLICY, COSTS = Policy(cost=COST), Costs("ab", COST)
@@ -95,12 +94,11 @@ CLEARLY_BETTER = {
 def readings(scenario: Scenario, seed: int, decisions: int) -> Iterator[tuple[bool, bool]]:
     """After each batch: whether the verdict is `better`, and whether an ordinary weighted 95% interval says so."""
     rng, periods, due = np.random.default_rng(seed), np.zeros(200, tally.LAYOUT), defaultdict(list)
-    random.seed(seed)
     sums, total, squares = tally.numbers(periods), 0.0, 0.0
     for batch in range(decisions // BATCH):
         (served, shadow, truth), chance = scenario.world(rng, batch), scenario.chances[batch % len(scenario.chances)]
         sent = served == REJECTED
-        sent[audits.draw(np.flatnonzero(~sent).tolist(), chance)] = True
+        sent[draw(np.where(sent, 0, chance), rng)] = True
         pairs = tally.Pairs(served, shadow, np.where(served == REJECTED, 1, chance), sent)
         wrong = (shadow != REJECTED) & (shadow != truth)
         truth[rng.random(BATCH) < scenario.expiring + scenario.errors_expiring * wrong] = tally.NO_LABEL

@@ -20,7 +20,7 @@ from demur.predict.batcher import Batcher
 from demur.predict.pipeline import Pipeline, Snapshot
 from demur.predict.policy_cache import PolicyCache
 from demur.predict.solver import Solver
-from demur.quality import window
+from demur.quality import doubts, window
 from demur.quality.monitor import Monitor
 from demur.quality.sample import Sample
 from demur.records import cohorts
@@ -36,6 +36,7 @@ from demur.registry.pushed.use_cases import Pushes
 from demur.registry.sources import Sources
 from demur.registry.use_cases import Registry
 from demur.registry.versions import Versions
+from demur.reviews.audits import Auditor
 from demur.reviews.use_cases import Reviews
 from demur.shadow.queue import Shadows
 from demur.startup import wait_for_database
@@ -102,5 +103,9 @@ class Service:
             await self.measure_traffic(model.name)
         monitor = await asyncio.to_thread(Monitor, model, cohort, self.unsaved_samples)
         shadow = self.shadows.of(model) if served else None
-        batcher = Batcher(monitor, stored, self.accepted_last_day, self.database, self.metrics, self.mask, shadow)
+        auditor = Auditor(await asyncio.to_thread(doubts.of_calibration, model))
+        auditor.learn(await self.database.read(doubts.of_audits, model))
+        batcher = Batcher(
+            monitor, stored, self.accepted_last_day, self.database, self.metrics, self.mask, auditor, shadow
+        )
         return Snapshot(model, Admission(model.name), PolicyCache(model, stored.id, cohort), batcher, monitor)

@@ -35,9 +35,15 @@ class StoredModel:
         rule = StoredRule.of(self.bundle.id, '{"cost":0.2}', "{}")
         return new_request("caller", rule, made, [[i] for i in range(len(made))], **more)
 
-    def record_batch(self, requests, age=0, **settings):
+    def record_batch(self, requests, age=0, auditor=None, **settings):
         return self.database.write(
-            recording.record, self.bundle, Settings(**{"audit_rate": 0} | settings), requests, time.time() - age
+            recording.record,
+            self.bundle,
+            Settings(**{"audit_rate": 0} | settings),
+            requests,
+            time.time() - age,
+            0,
+            auditor,
         )
 
     def record(self, made, priority=0, contexts=None, **settings):

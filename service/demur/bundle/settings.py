@@ -64,6 +64,7 @@ class Settings(BaseModel):
     cost_range: tuple[Share, Share] = Field((0.0, 1.0), strict=False)
     audit_rate: Share = 0.02
     audits_per_day: int = Field(500, ge=1)
+    audit_by_doubt: bool = True
     novel_inputs: Literal["review", "flag"] = "review"
     missing_values: Literal["impute", "novel"] = "impute"
     review_everything: bool = False

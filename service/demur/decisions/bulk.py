@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from demur.db.database import Database, Transaction
-from demur.records import ids, payloads, results
+from demur.records import chances, ids, payloads, results
 from demur.records.labels import Source
 from demur.registry.bundles import StoredBundle
+from demur.stats.sampling import Chances
 
 _PAGE = 2000  # decisions, or labels
 _SMALL_PAGE = 256  # where a row may be tens of kilobytes
@@ -28,7 +29,7 @@ class Page:
 
     results: list[results.Result]
     instances: list[list[Any] | None]
-    audit_chances: list[float]
+    audit_floors: list[float]  # The lowest audit chance in each decision's batch.
     labels: Mapping[int, TrueLabel]  # by place in the page
     first_labelled_at: float | None
 
@@ -37,8 +38,7 @@ class Page:
 class Labelled:
     bundle: StoredBundle
     true: TrueLabel
-    drawn: bool
-    audit_chance: float
+    even_chance: float | None  # Its chance of being in the even sample of all traffic, or None if it is not in it.
     instance: list[Any] | None
     context: Any
 
@@ -65,13 +65,17 @@ def has_requests(tx: Transaction, bundle: int, since: float) -> bool:
 
 
 def count_drawn(database: Database, bundle: StoredBundle, since: float) -> int:
-    """How many decisions are in the random sample of all traffic, with a label or without."""
-    query = "SELECT id, results FROM requests WHERE bundle = ? AND id > ? ORDER BY id LIMIT ?"
+    """How many decisions are in the even sample of all traffic, with a label or without."""
+    query = f"SELECT id, results, {chances.COLUMNS} FROM requests WHERE bundle = ? AND id > ? ORDER BY id LIMIT ?"
     after, drawn = ids.first_id_at(since), 0
     while True:
         with database.transaction(write=False) as tx:
             rows = tx.run(query, bundle.id, after, _SMALL_PAGE)
-        drawn += sum(results.count_flag(packed, results.DRAWN) for _, packed in rows)
+        drawn += sum(
+            chances.in_even_sample(ids.decision_id(request, i), Chances(*stored), results.result_at(packed, i))
+            for request, packed, *stored in rows
+            for i in results.columns(packed)["drawn"].nonzero()[0].tolist()
+        )
         if len(rows) < _SMALL_PAGE:
             return drawn
         after = rows[-1][0]
@@ -88,13 +92,13 @@ def _page(tx: Transaction, bundle: int, after: str, end: str) -> tuple[Page, str
         return None
 
     made: list[results.Result] = []
-    chances: list[float] = []
+    floors: list[float] = []
     starts: dict[str, int] = {}
-    query = "SELECT id, audit_chance, results FROM requests WHERE id IN (...) ORDER BY id"
-    for request, chance, packed in tx.run_in(query, wanted):
+    query = f"SELECT id, results, {chances.COLUMNS} FROM requests WHERE id IN (...) ORDER BY id"
+    for request, packed, *stored in tx.run_in(query, wanted):
         starts[request] = len(made)
         made += results.unpack(packed)
-        chances += [chance] * results.count(packed)
+        floors += [Chances(*stored).floor] * results.count(packed)
     # The reviews' copies are not used. Where retention left only those, the sample would be all rejected decisions.
     instances: list[list[Any] | None] = [None] * len(made)
     for request, start, part in payloads.instances_of(tx, wanted):
@@ -104,7 +108,7 @@ def _page(tx: Transaction, bundle: int, after: str, end: str) -> tuple[Page, str
     query = "SELECT decision, source, label, weight, created_at FROM labels WHERE decision > ? AND decision < ?"
     own = [row for row in tx.run(query, wanted[0], ids.decisions_of(wanted[-1])[1]) if ids.split(row[0])[0] in starts]
     labels = {starts[request] + i: true for (request, i), true in _best([row[:4] for row in own]).items()}
-    return Page(made, instances, chances, labels, min((row[4] for row in own), default=None)), wanted[-1]
+    return Page(made, instances, floors, labels, min((row[4] for row in own), default=None)), wanted[-1]
 
 
 def _labelled(
@@ -115,20 +119,22 @@ def _labelled(
         return None
     query = "SELECT decision, source, label, weight FROM labels WHERE decision > ? AND decision <= ?"
     labels = sorted(_best(tx.run(query, after, last)).items())
-    query = f"""SELECT id, bundle, audit_chance, results FROM requests
+    query = f"""SELECT id, bundle, results, {chances.COLUMNS} FROM requests
                 WHERE bundle + 0 IN ({", ".join(map(str, bundles))}) AND id IN (...)"""  # + 0 avoids that index
     requests = {request: rest for request, *rest in tx.run_in(query, list({request for (request, _), _ in labels}))}
 
     found = []
     for request, own in groupby(labels, lambda pair: pair[0][0]):
         if request in requests:
-            bundle, chance, packed = requests[request]
+            bundle, packed, *stored = requests[request]
+            batch = Chances(*stored)
             truths = {index: true for (_, index), true in own}
             sent = payloads.read_some(tx, request, list(truths), contexts)
             for index, true in truths.items():
-                instance, context = sent.get(index) or _reviews_copy(tx, ids.decision_id(request, index))
-                drawn = results.result_at(packed, index).drawn
-                found.append(Labelled(bundles[bundle], true, drawn, chance, instance, context))
+                decision = ids.decision_id(request, index)
+                instance, context = sent.get(index) or _reviews_copy(tx, decision)
+                even = chances.in_even_sample(decision, batch, results.result_at(packed, index))
+                found.append(Labelled(bundles[bundle], true, batch.floor if even else None, instance, context))
     return found, last
 
 

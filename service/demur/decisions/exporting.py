@@ -38,13 +38,13 @@ def export_labels(
     writer.writerow(map(as_cell, [*features, *extras]))
 
     for row in bulk.labelled(database, used, since, contexts):
-        if sampling is not Sampling.ALL and row.drawn != (sampling is Sampling.RANDOM):
+        if sampling is not Sampling.ALL and bool(row.even_chance) != (sampling is Sampling.RANDOM):
             continue
         instance = row.bundle.by_name(row.instance)
         if instance is None:
             exported.erased += 1
             continue
-        weight = 1 / row.audit_chance if sampling is Sampling.RANDOM else row.true.weight
+        weight = 1 / row.even_chance if row.even_chance and sampling is Sampling.RANDOM else row.true.weight
         cells = [*map(instance.get, features), row.bundle.classes[row.true.label], row.true.source, f"{weight:.12g}"]
         context = [None if row.context is None else to_json(row.context).decode()] if contexts else []
         writer.writerow(map(_cell, cells + context))

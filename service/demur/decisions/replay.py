@@ -24,7 +24,7 @@ class _Labels:
     """The decisions of one stratum. Its labelled ones stand for the others."""
 
     decisions: int = 0
-    audit_chances: Counter[float] = field(default_factory=Counter)
+    audit_floors: Counter[float] = field(default_factory=Counter)
     # For each side (recorded, replayed), and for a wrong label or not: the weights, their squares, and the rows.
     sums: dict[tuple[int, bool], list[float]] = field(default_factory=lambda: defaultdict(lambda: [0.0, 0.0, 0]))
 
@@ -109,7 +109,7 @@ class Replay:
             labels.decisions += 1
             self._relabelled += was is not None and now is not None and was != now
             if was is not None and not has_feedback:
-                labels.audit_chances[page.audit_chances[place]] += 1
+                labels.audit_floors[page.audit_floors[place]] += 1
             # An admin's correction of an accepted label is no random draw, and cannot stand for others.
             if true and not (true.source == "correction" and was is not None):
                 for side, label in enumerate((was, now)):
@@ -149,5 +149,5 @@ class Replay:
 
 def _sampled(labels: _Labels, side: int) -> SampledStratum:
     wrong, right = (Weighed(*labels.sums[side, is_wrong][:2]) for is_wrong in (True, False))
-    drawable = ((1 / chance, number) for chance, number in labels.audit_chances.items() if chance)
+    drawable = ((1 / chance, number) for chance, number in labels.audit_floors.items() if chance)
     return SampledStratum(labels.decisions, wrong, right, heaviest_weight(drawable))

@@ -31,7 +31,7 @@ async def running(service: Service) -> AsyncIterator[None]:
         repeat("removing abandoned uploads", service.sources.pushed.sweep, 5.0),
         repeat("rolling up counts", partial(statistics.roll_up, service), 30.0),
         repeat("saving histograms", partial(statistics.save_histograms, service), 2.0),
-        repeat("pacing audits", partial(statistics.measure_traffic, service), 60.0),
+        repeat("planning audits", partial(statistics.plan_audits, service), 60.0),
     ]
     with suppress(Unavailable):  # The jobs try again.
         await service.keyring.refresh()

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from demur.jobs.loops import in_chunks
-from demur.quality import histograms
+from demur.quality import doubts, histograms
 from demur.records import buckets, counts
 from demur.service import Service
 
@@ -23,6 +23,9 @@ async def save_histograms(service: Service) -> None:
         await service.database.write(histograms.add, monitor.cohort, time.time(), summary)
 
 
-async def measure_traffic(service: Service) -> None:
+async def plan_audits(service: Service) -> None:
+    """The last day's traffic paces the audits, and the recent audits show how far their chances should follow doubt."""
     for model in list(service.accepted_last_day):
         await service.measure_traffic(model)
+    for snapshot in service.catalog.all_served:
+        snapshot.batcher.auditor.learn(await service.database.read(doubts.of_audits, snapshot.model))

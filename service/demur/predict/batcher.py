@@ -30,6 +30,7 @@ from demur.records.idempotency import FirstAnswer
 from demur.records.ids import IdMask
 from demur.registry.bundles import StoredBundle
 from demur.rejection.rules import Rule
+from demur.reviews.audits import Auditor
 from demur.shadow.queue import Shadow
 
 _BATCH_ROWS = 4096  # A batch stops growing at this size, so that one commit stays short.
@@ -63,10 +64,11 @@ class Batcher:
         database: AsyncDatabase,
         metrics: Metrics,
         mask: IdMask,
+        auditor: Auditor,
         shadow: Shadow | None = None,
     ) -> None:
         self._model, self._monitor, self._stored = monitor.model, monitor, stored
-        self._accepted_last_day = accepted_last_day
+        self._accepted_last_day, self.auditor = accepted_last_day, auditor
         self._database, self._metrics, self._mask, self._shadow = database, metrics, mask, shadow
         self._waiting: deque[_Pending] = deque()
         self._loop = asyncio.get_running_loop()
@@ -130,7 +132,7 @@ class Batcher:
         in_order, values, scored = await asyncio.to_thread(self._decide, batch) if slow else self._decide(batch)
         requests, traffic = [pending.request for pending in batch], self._accepted_last_day[model.name]
         outcomes = await self._database.predictions.write(
-            recording.record, stored, model.settings, requests, time.time(), traffic
+            recording.record, stored, model.settings, requests, time.time(), traffic, self.auditor
         )
 
         new = []
@@ -189,7 +191,7 @@ class Batcher:
                         pending.request.probabilities = pending.probabilities.astype("<f8").tobytes()
                 at = end
         self._seconds_per_row = (time.thread_time() - started) / len(instances.values)
-        return in_order, instances.values, scored
+        return in_order, instances.watched, scored
 
     def _log_failure(self, rows: int) -> None:
         if time.monotonic() - self._failure_logged_at >= _LOG_SECONDS:

@@ -4,10 +4,11 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, compress
+from itertools import accumulate
 from math import isnan
-from operator import not_
 from typing import NamedTuple
+
+import numpy as np
 
 from demur.bundle.settings import Settings
 from demur.db.database import Row, Transaction, hashed_id
@@ -18,12 +19,14 @@ from demur.records.idempotency import FirstAnswer, Key
 from demur.records.ids import decision_id, new_ids
 from demur.records.references import References
 from demur.registry.bundles import StoredBundle
-from demur.reviews import audits, totals
+from demur.reviews import totals
+from demur.reviews.audits import Auditor
+from demur.stats.sampling import Chances
 
-_REQUEST_COLUMNS = """id, created_at, caller, bundle, rule, audit_chance, idempotency_key, results, instances, contexts,
-    caller_references"""
+_REQUEST_COLUMNS = """id, created_at, caller, bundle, rule, audit_chance, chance_floor, chance_slope, idempotency_key,
+    results, instances, contexts, caller_references"""
 _REVIEW_COLUMNS = """decision, model, bundle, caller, kind, state, priority, verdicts_needed, suggestion, confidence,
-    created_at, instance, context"""
+    created_at, audit_chance, instance, context"""
 
 
 class StoredRule(NamedTuple):
@@ -73,6 +76,7 @@ def record(
     requests: Sequence[NewRequest],
     time: float,
     accepted_last_day: float = 0,
+    auditor: Auditor | None = None,
 ) -> list[Recorded | FirstAnswer | DemurError]:
     """Returns an outcome for each request. A refused or repeated request does not fail the others."""
     queue, ids = totals.read(tx, time, bundle.model)[bundle.model], new_ids(time, len(requests))
@@ -100,7 +104,7 @@ def record(
             batch.requests.append(request)
             batch.with_room += queued
     if batch.requests:
-        batch.write(tx, queue[totals.AUDITS_TODAY], accepted_last_day)
+        batch.write(tx, auditor or Auditor(), queue[totals.AUDITS_TODAY], accepted_last_day)
     for i, key in repeated.items():  # These come last, since the first request may be in this same batch.
         try:
             outcomes[i] = idempotency.first_answer(tx, key, time) or Unavailable(
@@ -120,18 +124,19 @@ class _Batch:
         self.requests: list[NewRequest] = []
         self.with_room = 0  # This many requests, counted from the first, found room in the queue.
 
-    def write(self, tx: Transaction, audits_today: int, accepted_last_day: float) -> None:
+    def write(self, tx: Transaction, auditor: Auditor, audits_today: int, accepted_last_day: float) -> None:
         settings, bundle, time, day = self._settings, self._bundle, self._time, int(self._time // DAY)
         starts = [0, *accumulate([len(request.instances) for request in self.requests])]
         flagged = bytearray().join([request.results for request in self.requests])
-        reasons, indices = results.reasons(bytes(flagged)), range(starts[-1])
-        rejected, accepted = list(compress(indices, reasons)), list(compress(indices, map(not_, reasons)))
+        made = results.columns(bytes(flagged))
+        rejected, accepted = made["reason"].nonzero()[0].tolist(), (made["reason"] == 0).nonzero()[0]
         queued = rejected[: bisect_left(rejected, starts[self.with_room])]
-        rate = audits.paced_rate(settings.audit_rate, settings.audits_per_day, accepted_last_day)
-        chance = audits.audit_chance(rate, settings.audits_per_day, audits_today, len(accepted))
-        audited = audits.draw(accepted, chance)
+        doubts = 1 - made["confidence"][accepted]
+        chances = auditor.chances(doubts, settings.audit_rate, settings, audits_today, accepted_last_day)
+        audited = accepted[auditor.draw(chances.of(doubts))].tolist()
+        sampled = [rejected[i] for i in auditor.draw(np.full(len(rejected), chances.floor))] if rejected else []
         results.set_flag(flagged, results.QUEUED, queued)
-        results.set_flag(flagged, results.DRAWN, audited + audits.draw(rejected, chance))
+        results.set_flag(flagged, results.DRAWN, audited + sampled)
 
         packed, rows, parts, referenced = bytes(flagged), [], [], []
         by_rule: dict[StoredRule, list[bytes]] = defaultdict(list)
@@ -143,7 +148,7 @@ class _Batch:
             if request.references and any(request.references):
                 referenced.append((name, request.references))
             sent.append(request.references and references.serialise(request.references))
-            rows.append((name, time, request.caller, bundle.id, request.rule.id_on(day), chance, key, own, *sent))
+            rows.append((name, time, request.caller, bundle.id, request.rule.id_on(day), *chances, key, own, *sent))
             if later:
                 parts += [(name, *part) for part in later]
         rules = sorted([rule.row(day) for rule in by_rule])
@@ -153,15 +158,15 @@ class _Batch:
         if referenced:
             reference_index.add(tx, bundle.model, referenced)
         if queued or audited:
-            reviews = self._reviews(starts, queued, "review") + self._reviews(starts, audited, "audit")
+            reviews = self._reviews(starts, queued, "review") + self._reviews(starts, audited, "audit", chances)
             tx.insert("reviews", _REVIEW_COLUMNS, reviews)
             added = {"review": len(queued), "audit": len(audited), totals.AUDITS_TODAY: len(audited)}
             totals.add(tx, bundle.model, added, time)
         by_policy = [(rule.policy, b"".join(own)) for rule, own in by_rule.items()]
         cohort = self.requests[0].rule.cohort  # A batch comes from one snapshot, and so has one cohort.
-        counts.add_traffic(tx, cohort, time, chance, by_policy, len(queued), len(audited))
+        counts.add_traffic(tx, cohort, time, chances.floor, by_policy, len(queued), len(audited))
 
-    def _reviews(self, starts: list[int], numbers: list[int], kind: str) -> list[Row]:
+    def _reviews(self, starts: list[int], numbers: list[int], kind: str, chances: Chances | None = None) -> list[Row]:
         model, bundle, needed, rows = self._bundle.model, self._bundle.id, self._settings.verdicts_needed, []
         for number in numbers:
             at = bisect_right(starts, number) - 1
@@ -170,6 +175,7 @@ class _Batch:
             priority = request.priority if kind == "review" else 0  # A priority could bias which audits are answered.
             decision, instance = decision_id(self.ids[at], i), request.instances[i]
             judging = (priority, needed, suggestion, None if isnan(confidence) else confidence, self._time)
+            chance = chances.of_one(1 - confidence) if chances else None
             context = request.contexts[i] if request.contexts else None
-            rows.append((decision, model, bundle, request.caller, kind, "pending", *judging, instance, context))
+            rows.append((decision, model, bundle, request.caller, kind, "pending", *judging, chance, instance, context))
         return rows

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from demur.quality.doubts import assisted_rate
 from demur.quality.shapes import Answered, AuditedErrorRate, Estimate, Rates, ReportedErrorRate
 from demur.quality.window import Labels, Traffic, Window
 from demur.records.counts import REASONS, Outcome
@@ -32,7 +33,8 @@ def reject_rate(traffic: Sequence[Traffic]) -> float | None:
 def audited_error_rate(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> AuditedErrorRate | None:
     wrong, right = (_of(labels, "audit", outcome) for outcome in (Outcome.WRONG, Outcome.RIGHT))
     heaviest = _heaviest(traffic)
-    found = share(_weighed(wrong), _weighed(right), heaviest, heaviest)
+    sides = _weighed(wrong), _weighed(right)
+    found = assisted_rate(traffic, labels, *sides, heaviest) or share(*sides, heaviest, heaviest)
     if found is None:
         return None
     return AuditedErrorRate(**vars(found), audits=count(wrong + right, "labels"), errors=count(wrong, "labels"))

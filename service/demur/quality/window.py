@@ -8,10 +8,12 @@ from demur.db.database import Transaction
 from demur.records import cohorts, counts
 from demur.records.buckets import DAY, HOUR, MINUTE, TIERS, floor_to
 from demur.records.cohorts import Cohort
-from demur.records.counts import LABELS, TRAFFIC, WORK, Outcome
+from demur.records.counts import DOUBTS, LABELS, TRAFFIC, WORK, Outcome
 from demur.reviews import queue
 
 Sums = Mapping[str, float]
+
+BY_DOUBT = "audit_by_doubt"  # The source of the rows that count the audits again, with the sums of `DOUBTS`.
 
 _STEPS = (MINUTE, 5 * MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY)
 _MOST_STEPS = 60
@@ -77,6 +79,8 @@ def read(tx: Transaction, model: str, version: int | None, seconds: float) -> Wi
     since = TIERS.start_of(seconds, now)
     traffic = sorted(TRAFFIC.read(tx, bundles, since, ["bundle", "band"]), key=lambda r: -bundles[r[0][0]].version)
     labels = LABELS.read(tx, bundles, since, ["bundle", "source", "label", "result"])
+    by_doubt = DOUBTS.read(tx, bundles, since, ["bundle", "result"])
+    labels += [((bundle, BY_DOUBT, counts.NO_LABEL, result), sums) for (bundle, result), sums in by_doubt]
     return Window(
         since=since,
         until=now,
@@ -99,7 +103,7 @@ def step_for(seconds: float) -> int:
 def series(tx: Transaction, model: str, version: int | None, window: Window, step: int) -> list[Step]:
     """The first step may begin before the window, but counts only what lies in it."""
     bundles, since, start = _bundles(tx, model, version), window.since, f"bucket / {step} * {step}"
-    traffic_sums = ("accepted", *counts.REASONS, "reviews", "audits", "weights")
+    traffic_sums = ("accepted", *counts.REASONS, "reviews", "audits", "weights", "expecting", "expected_errors")
     traffic = TRAFFIC.read(tx, bundles, since, [start, "bundle", "band"], traffic_sums)
     audits = LABELS.read(
         tx, bundles, since, [start, "bundle", "result"], ("labels", "weights", "squares"), "source = 'audit'"
@@ -110,9 +114,11 @@ def series(tx: Transaction, model: str, version: int | None, window: Window, ste
     steps = {at: Step(at, [], [], verdicts.get(at, 0)) for at in range(floor_to(since, step), last + 1, step)}
     for (at, bundle, band), sums in traffic:
         steps[at].traffic.append(Traffic(bundles[bundle], band != counts.NO_CHANCE, sums))
-    for (at, bundle, result), sums in audits:
-        if sums["labels"] > 0:
-            steps[at].audits.append(Labels(bundles[bundle], "audit", None, Outcome(result), sums))
+    by_doubt = DOUBTS.read(tx, bundles, since, [start, "bundle", "result"])
+    for source, rows in (("audit", audits), (BY_DOUBT, by_doubt)):
+        for (at, bundle, result), sums in rows:
+            if sums["labels"] > 0:
+                steps[at].audits.append(Labels(bundles[bundle], source, None, Outcome(result), sums))
     return list(steps.values())
 
 

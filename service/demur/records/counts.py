@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 
+import numpy as np
+
 from demur.bundle.decisions import REASON_NAMES
 from demur.db.database import Row, Transaction
 from demur.records import cohorts, ids, results
 from demur.records.buckets import TIERS, CountTable, floor_to
 from demur.records.results import Result
 from demur.registry.bundles import StoredBundle
+from demur.stats.assisted import Audited, doubt_band
 
 REASONS = tuple(filter(None, REASON_NAMES))  # Each has a column in traffic_counts.
 TRAFFIC = CountTable(
@@ -31,7 +34,8 @@ LABELS = CountTable(
     ("labels", "weights", "squares", "priced", "lost", "lost_squares", "spared", "spared_squares"),
 )
 WORK = CountTable("work_counts", ("reviewer",), ("verdicts", "pairs", "agreed", "overturned", "resolved", "withdrawn"))
-TABLES = (TRAFFIC, LABELS, WORK)
+DOUBTS = CountTable("doubt_counts", ("band", "result"), tuple(vars(Audited())))
+TABLES = (TRAFFIC, LABELS, WORK, DOUBTS)
 
 NO_CHANCE = -1  # The band of audit chances for decisions that could not be audited.
 NO_LABEL = -1
@@ -75,7 +79,7 @@ def add_traffic(
     reviews: int,
     audits: int,
 ) -> None:
-    """Count a batch whose decisions share one audit chance. Every request waits for this, so it writes one row."""
+    """Count a batch under its lowest audit chance. Every request waits for this, so it writes one row."""
     packed = b"".join([own for _, own in by_policy])
     reasons = results.reasons(packed)
     by_reason = [reasons.count(reason) for reason in range(1 + len(REASONS))]
@@ -112,17 +116,25 @@ class LabelChange:
 
 def add_labels(tx: Transaction, changes: Iterable[LabelChange]) -> None:
     """A label counts in the time bucket of its decision. A replaced label is subtracted again."""
-    entries = []
-    for change in changes:
-        entries.append(_label_entry(change, change.label, 1))
-        if change.before is not None:
-            entries.append(_label_entry(change, change.before, -1))
-    LABELS.add_all(tx, entries)
+    signed = [(c, label, sign) for c in changes for label, sign in ((c.label, 1), (c.before, -1)) if label is not None]
+    LABELS.add_all(tx, [_label_entry(*each) for each in signed])
+    audits = [each for each in signed if each[0].source == "audit" and not math.isnan(each[0].result.confidence)]
+    DOUBTS.add_all(tx, [_doubt_entry(*each) for each in audits])
+
+
+def outcome_of(result: Result, label: int) -> Outcome:
+    return Outcome.REJECTED if result.reason else Outcome.RIGHT if label == result.suggestion else Outcome.WRONG
+
+
+def _doubt_entry(change: LabelChange, label: int, sign: int) -> tuple[Row, Sequence[float]]:
+    doubt, bucket = 1 - change.result.confidence, floor_to(change.decided_at, TIERS.finest)
+    keys = change.cohort, bucket, int(doubt_band(doubt)), outcome_of(change.result, label).value
+    return keys, list(vars(Audited.of(np.array([change.weight]), np.array([doubt]), sign)).values())
 
 
 def _label_entry(change: LabelChange, label: int, sign: int) -> tuple[Row, Sequence[float]]:
     result, weight, classes = change.result, change.weight, change.bundle.classes
-    outcome = Outcome.REJECTED if result.reason else Outcome.RIGHT if label == result.suggestion else Outcome.WRONG
+    outcome = outcome_of(result, label)
     priced = lost = spared = 0.0
     if change.prices and not result.reason:
         cost = change.prices.of_answer(classes[label], classes[result.suggestion])

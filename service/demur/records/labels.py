@@ -7,8 +7,9 @@ from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from demur.db.database import Transaction
-from demur.records import counts, ids, results
+from demur.records import chances, counts, ids, results
 from demur.registry.bundles import StoredBundle, get_bundle
+from demur.stats.sampling import Chances
 
 Source = Literal["review", "audit", "feedback", "correction"]
 Given = Mapping[Source, int]  # One decision's labels.
@@ -98,8 +99,8 @@ def from_people(labels: Given) -> Truth | None:
 def _changes(
     tx: Transaction, source: Source, labels: Mapping[str, int], known: Mapping[str, Given]
 ) -> Iterator[Change]:
-    query = """SELECT requests.id, requests.bundle, caller, coalesce(cohort, requests.bundle), created_at,
-                      substr(results, ?, ?), audit_chance, policy
+    query = f"""SELECT requests.id, requests.bundle, caller, coalesce(cohort, requests.bundle), created_at,
+                      substr(results, ?, ?), policy, {chances.COLUMNS}
                FROM requests JOIN rules ON rules.id = rule WHERE requests.id IN (...)"""
     indices, bundle_of = ids.by_request(labels), cache(partial(get_bundle, tx))
     requests = sorted(indices)
@@ -107,9 +108,10 @@ def _changes(
         part = requests[start : start + _REQUESTS_AT_ONCE]
         first, last = min(min(indices[each]) for each in part), max(max(indices[each]) for each in part)
         rows = tx.run_in(query, part, 1 + first * results.SIZE, (last + 1 - first) * results.SIZE)
-        for request, bundle, caller, cohort, decided_at, packed, chance, policy in rows:
+        for request, bundle, caller, cohort, decided_at, packed, policy, *stored in rows:
             for index in indices[request]:
                 decision, result = ids.decision_id(request, index), results.result_at(packed, index - first)
+                chance = chances.of_decision(Chances(*stored), result)
                 before, after = known[decision], {**known[decision], source: labels[decision]}
                 yield Change(
                     decision, bundle_of(bundle), caller, cohort, decided_at, result, chance, policy, before, after

@@ -68,7 +68,8 @@ class Candidate:
         kept = np.flatnonzero([row is not None for row in chain.from_iterable(given)])
         owner, index = owner[kept], kept - (sizes.cumsum() - sizes)[owner[kept]]
         made = results.columns(b"".join([request.results for request in requests]))[kept]
-        rejected, audit_chance = made["reason"] > 0, np.array([request.audit_chance for request in requests])[owner]
+        each = [request.chances.of(1 - results.columns(request.results)["confidence"]) for request in requests]
+        rejected, audit_chance = made["reason"] > 0, np.concatenate(each)[kept]
         pairs = tally.Pairs(
             served=np.where(rejected, REJECTED, made["suggestion"]),
             shadow=self._answer([[row for row in rows if row is not None] for rows in given], policy, compared),

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from demur.db.database import Transaction
-from demur.records import payloads
+from demur.records import chances, payloads
+from demur.stats.sampling import Chances
 
 _MOST_BYTES = 8 << 20  # Of instances, after which a read takes no further request.
 _SIZES = """SELECT id, length(instances)
                 + coalesce((SELECT sum(length(instances)) FROM payloads WHERE request = requests.id), 0)
             FROM requests WHERE instances IS NOT NULL AND id IN (...)"""
-_REQUESTS = """SELECT id, rule, (SELECT policy FROM rules WHERE rules.id = rule), audit_chance, results
+_REQUESTS = f"""SELECT id, rule, (SELECT policy FROM rules WHERE rules.id = rule), results, {chances.COLUMNS}
                FROM requests WHERE instances IS NOT NULL AND id IN (...) ORDER BY id"""
 
 
@@ -22,8 +23,8 @@ class StoredRequest(NamedTuple):
     id: str
     rule: int
     policy: str
-    audit_chance: float
     results: bytes
+    chances: Chances
     parts: list[bytes]
 
     def instances(self) -> list[Any]:
@@ -38,4 +39,7 @@ def read(tx: Transaction, ids: Sequence[str]) -> tuple[int, list[StoredRequest]]
     parts = defaultdict(list)
     for request, _, part in sorted(payloads.instances_of(tx, taken)):
         parts[request].append(part)
-    return len(taken), [StoredRequest._make([*row, parts[row[0]]]) for row in tx.run_in(_REQUESTS, taken)]
+    return len(taken), [
+        StoredRequest(request, rule, policy, packed, Chances(*stored), parts[request])
+        for request, rule, policy, packed, *stored in tx.run_in(_REQUESTS, taken)
+    ]

@@ -7,16 +7,18 @@ about errors, the slope is 0. tests/stats/test_assisted.py checks the interval's
 """
 
 import math
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
-from demur.arrays import Floats, Mask
+from demur.arrays import Floats, Ints, Mask
 from demur.stats.intervals import Interval, Weighed, lower_limit, share
 
 TILTS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
 _FEWEST_TO_FIT = 10  # With fewer wrong or right audits, a fitted slope would follow chance.
 _STEEPEST = 2.0
+_LAST_BAND = 15
+_UNSEEN_ERRORS = 0.5  # The evidence is taken to have missed this many errors that have nothing to do with doubt.
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Audited:
         return cls(*(float(np.sum(times * term)) for term in (np.ones(len(w)), w, w * w, wd, w * wd, wd * wd)))
 
     def __add__(self, other: "Audited") -> "Audited":
-        return Audited(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Audited(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     @property
     def weighed(self) -> Weighed:
@@ -90,11 +92,24 @@ class Evidence:
 
     @classmethod
     def of(cls, doubts: Floats, wrong: Mask, weights: Floats, worth: float) -> "Evidence":
+        """Rows with the same band of doubt and the same result are merged."""
         known = ~np.isnan(doubts) & (weights > 0)
-        return cls(doubts[known], wrong[known], weights[known] * worth / (weights[known].sum() or 1))
+        doubts, weights = doubts[known], weights[known]
+        cells, places = np.unique(2 * doubt_band(doubts) + wrong[known], return_inverse=True)
+        totals = np.bincount(places, weights).astype(float)
+        return cls(np.bincount(places, weights * doubts) / totals, cells % 2 == 1, totals * worth / (totals.sum() or 1))
 
     def __add__(self, other: "Evidence") -> "Evidence":
-        return Evidence(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
+        return Evidence(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+NO_EVIDENCE = Evidence(np.empty(0), np.empty(0, bool), np.empty(0))
+
+
+def doubt_band(doubts: Floats | float) -> Ints:
+    """Band n holds the doubts up to 2^-n and above half that. The last band holds all lower ones too."""
+    bands: Ints = (-np.log2(np.maximum(doubts, 0.5**_LAST_BAND))).astype(np.int64)
+    return bands
 
 
 def best_tilt(evidence: Evidence, audits: float) -> float:
@@ -105,7 +120,8 @@ def best_tilt(evidence: Evidence, audits: float) -> float:
     total = evidence.weights.sum()
     if not total or audits < 1 or not (usual := float(evidence.doubts @ evidence.weights / total)):
         return 0.0
-    shares = evidence.weights / total
+    evidence += Evidence(evidence.doubts, np.ones_like(evidence.wrong), evidence.weights * _UNSEEN_ERRORS / total)
+    shares = evidence.weights / evidence.weights.sum()
 
     def width(tilt: float) -> float:
         relative = 1 - tilt + tilt * evidence.doubts / usual

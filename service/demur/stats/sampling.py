@@ -33,6 +33,9 @@ class Chances(NamedTuple):
             return np.full(len(doubts), self.floor)
         return np.minimum(self.floor + self.slope * doubts, 1.0)
 
+    def of_one(self, doubt: float) -> float:
+        return min(self.floor + self.slope * doubt, 1.0) if self.slope else self.floor
+
     def times(self, factor: float) -> "Chances":
         return Chances(self.mean * factor, self.floor * factor, self.slope * factor)
 
