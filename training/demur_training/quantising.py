@@ -128,7 +128,7 @@ class _Rewrite:
     def multiply_in_integers(self, name: str, products: Sequence[onnx.NodeProto], largest: Vectors) -> None:
         matrices = [numpy_helper.to_array(self._weights[node.input[1]]) for node in products]
         # A channel that was quiet in the samples may not be so later, so none counts as smaller than the median.
-        largest = np.maximum(largest, max(np.median(largest), 1e-6))
+        largest = np.maximum(largest, max(float(np.median(largest)), 1e-6))
         moved = np.sqrt(largest / np.maximum(abs(np.hstack(matrices)).max(axis=1), 1e-6)).astype(np.float32)
 
         smooth = self._node("Mul", name, self._constant(1 / moved))
