@@ -9,7 +9,7 @@ from demur.auth.sign_on import sessions
 from demur.decisions import retention
 from demur.events import deliveries, outbox
 from demur.jobs.loops import CHUNK_PAUSE, CHUNK_ROWS, in_chunks
-from demur.records import idempotency
+from demur.records import idempotency, reference_index
 from demur.records.buckets import DAY, HOUR, MINUTE
 from demur.registry.bundles import bundles_of
 from demur.registry.review_settings import all_settings
@@ -40,6 +40,7 @@ class Retention:
                 await self._remove_requests(bundle.id, age)
                 await in_chunks(service, retention.remove_rules, bundle.id, age)
             await in_chunks(service, outbox.remove_old, model, age)
+            await in_chunks(service, reference_index.remove_old, model, age)
         self._swept_at = time.monotonic()
 
     async def _remove_requests(self, bundle: int, age: float) -> None:

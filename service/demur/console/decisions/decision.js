@@ -7,11 +7,9 @@ import { fill, h } from "../core/dom.js";
 import { caseName, percent, UNKNOWN } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { fillIfChanged, live } from "../core/live.js";
-import { card, emptyState } from "../core/components.js";
+import { card } from "../core/components.js";
 import { correctionForm } from "./correction.js";
 import { escalationOf, history } from "./history.js";
-
-const CASE_NUMBER = /^(case)?#|^[\da-f]{6}$/i;
 
 /**
  * @param {HTMLElement} main
@@ -24,7 +22,6 @@ export function decision(main, id, list, { catalog, settings, signal }) {
   const back = h("a.back", { href: list }, icon("back"), "Decisions");
   const title = h("h1", "Decision"); // Any text has a case number, so it is shown only once the decision is found.
   fill(main, h("div.page-head", h("div", back, title), h("code.full-id", id)), body);
-  if (CASE_NUMBER.test(id)) return fill(body, needsFullId());
 
   /** @returns {Promise<Api.Decision>} */
   const read = () => get(path`v1/decisions/${id}`);
@@ -62,22 +59,10 @@ export function decision(main, id, list, { catalog, settings, signal }) {
   }
 }
 
-function needsFullId() {
-  return emptyState(
-    "inbox",
-    "The full id is needed",
-    h("p", "A case cannot be looked up by its short number."),
-    h(
-      "p",
-      "In Review, click the number beside “Verdict” to copy the full id. It is also at the top of a decision’s page.",
-    ),
-  );
-}
-
 /** @param {Api.Decision} found */
 function removedCard(found) {
   return found.history.some(({ action }) => action === "erased")
-    ? card("Erased", null, h("p.muted", "Its instance, context and notes were erased."))
+    ? card("Erased", null, h("p.muted", "Its instance, context, reference and notes were erased."))
     : card(
         "Removed by retention",
         null,
@@ -112,6 +97,7 @@ function summaryCard(found) {
         confidence !== null && h("span.muted", ` ${percent(confidence)}`),
       ),
       fact("Model", model, h("span.muted", ` version ${version}`)),
+      found.reference !== null && fact("Reference", h("bdi", found.reference)),
       feedback !== null && fact("Reported as true", h("bdi", feedback)),
     ),
     escalation?.note && h("div.notice.warn.escalation", icon("escalate"), h("p", { dir: "auto" }, escalation.note)),
