@@ -6,6 +6,10 @@ from enum import StrEnum
 from demur.errors import InvalidInput
 from demur.rejection.links import Link
 
+TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+NO_ENCODER = "none"
+
 _LARGEST_BETA = 1_000_000
 
 

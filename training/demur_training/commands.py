@@ -15,7 +15,7 @@ from typer import Argument, Option
 from demur.errors import InvalidInput, show
 from demur.outputs import utf8_stdout, writing
 from demur.rejection.links import Link
-from demur_training.choices import CalibratorName, Loss, RecipeName
+from demur_training.choices import MULTILINGUAL_ENCODER, TEXT_ENCODER, CalibratorName, Loss, RecipeName
 
 if TYPE_CHECKING:
     from demur.bundle.folder import Model
@@ -75,6 +75,16 @@ def train(
     boolean: Annotated[
         list[str] | None, Option(metavar="COL", help="A column of booleans, such as 0 and 1. May be repeated.")
     ] = None,
+    text: Annotated[list[str] | None, Option(metavar="COL", help="A column of free text. May be repeated.")] = None,
+    encoder: Annotated[
+        str | None,
+        Option(
+            metavar="NAME|FOLDER|none",
+            help="A pretrained model from the Hugging Face hub or a folder. With none, text is read as n-grams alone, "
+            f"and nothing is downloaded. For languages other than English: {MULTILINGUAL_ENCODER}",
+            show_default=f"for text, {TEXT_ENCODER}",
+        ),
+    ] = None,
     holdout: Annotated[
         float | None, Option(help="The share of rows kept for calibration; 0 trains on all.", show_default="0.2")
     ] = None,
@@ -104,10 +114,11 @@ def train(
     options = from_table.TrainOptions(
         label=_label(data, label),
         ignore=ignore or (),
-        types=_types({"category": category, "number": number, "date": date, "boolean": boolean}),
+        types=_types({"category": category, "number": number, "date": date, "boolean": boolean, "text": text}),
         holdout=from_table.TrainOptions.holdout if holdout is None else holdout,
         calibration=calibration,
         weight=weight,
+        encoder=encoder,
         earlier=EarlierVersions.of(out),
         model=ModelOptions(loss, recipe, seed, cost, beta, _correction(calibrator, class_shares)),
     )

@@ -1,10 +1,15 @@
 """Progress, summaries and warnings. They go to stderr, and users' text in them is never read as markup."""
 
 import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
+
+_SECONDS_BETWEEN_LINES = 20
 
 
 def console() -> Console:
@@ -17,6 +22,24 @@ def say(message: str) -> None:
 
 def warn(message: str) -> None:
     say(f"warning: {message}")
+
+
+@contextmanager
+def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function that counts finished rows. A terminal shows a bar, and a log gets a line now and then."""
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    said_at = time.monotonic()
+
+    def advance(rows: int) -> None:
+        nonlocal said_at
+        bar.advance(task, rows)
+        if not bar.console.is_terminal and time.monotonic() - said_at > _SECONDS_BETWEEN_LINES:
+            say(f"{title}: {bar.tasks[0].completed:,.0f} of {total:,}")
+            said_at = time.monotonic()
+
+    with Progress(*columns, console=console()) as bar:
+        task = bar.add_task(title, total=total)
+        yield advance
 
 
 def printable(text: str) -> str:

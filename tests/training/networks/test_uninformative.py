@@ -13,10 +13,10 @@ NO_BETTER = "no better than always answering the commonest class"
 
 @pytest.mark.parametrize("holdout", [0.2, 0])
 def test_free_text_is_named_and_so_is_the_useless_model(offline, holdout):
-    rows = [[f"please {label} my claim {i}", label] for i, label in enumerate(LABELS)]
-    said = offline.train(["message", "y"], rows, "--holdout", holdout)
+    rows = [[f"please {label} my claim {i}", "AB"[i % 2], label] for i, label in enumerate(LABELS)]
+    said = offline.train(["message", "desk", "y"], rows, "--holdout", holdout)
     assert 'column "message" is free text, which cannot be learnt from as a category' in said
-    assert "`demur import`" in said
+    assert 'Give --text "message"' in said
     assert NO_BETTER in said
 
 

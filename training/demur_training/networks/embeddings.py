@@ -10,10 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from demur.arrays import Floats, Ints
 from demur_training.networks.noise import Noise
 from demur_training.networks.recipes import NetworkConfig
+from demur_training.networks.sparse import SparseRows
 
 _MOST_ROWS = 50_000  # the size of the sample for the statistics
 _MOST_EMBEDDED = 48  # numeric columns; any others are passed on unchanged
@@ -84,6 +86,7 @@ class Columns:
     numbers: int
     embedded: Ints
     rows: int
+    ngrams: int = 0  # how many sparse columns there are besides
 
 
 def prepare(x: Tensor, labels: Ints, as_is: bool) -> tuple[nn.Module, Columns]:
@@ -192,7 +195,33 @@ def _edges(values: Floats, bins: int) -> Floats:
     return np.unique(distinct[[0, *passed.searchsorted(np.linspace(0, passed[-1], bins + 1)[1:-1]), -1]])
 
 
-def embedding_for(columns: Columns, config: NetworkConfig, members: int, noise: Noise) -> Embedding:
+class Ngrams(nn.Module):
+    """A hidden layer over a text's n-grams and the table's columns. It reads only the n-grams that a text has."""
+
+    def __init__(self, columns: Columns, config: NetworkConfig, members: int, noise: Noise) -> None:
+        super().__init__()
+        self.width, self._dropout = config.width, config.ngram_dropout
+        self.table = nn.Parameter(noise.uniform(members, columns.ngrams, config.width, bound=0.15))
+        self.dense = nn.Parameter(noise.uniform(members, columns.sample.shape[1], config.width, bound=0.05))
+        self.bias = nn.Parameter(torch.zeros(members, 1, config.width))
+
+    def forward(self, x: SparseRows, noise: Noise | None) -> Tensor:
+        (members, size, _), (indices, weights, starts) = self.table.shape, x.parts()
+        # The members' tables lie one after another, and each gets its own copy of the rows.
+        steps, weights = torch.arange(members, device=x.device)[:, None], weights.repeat(members)
+        sums = functional.embedding_bag(
+            (indices + size * steps).flatten(),
+            self.table.flatten(0, 1),
+            (starts + len(indices) * steps).flatten(),
+            mode="sum",
+            per_sample_weights=noise.dropped(weights, self._dropout) if noise else weights,
+        )
+        return functional.gelu(sums.unflatten(0, (members, -1)) + x.columns @ self.dense + self.bias)
+
+
+def embedding_for(columns: Columns, config: NetworkConfig, members: int, noise: Noise) -> Embedding | Ngrams:
+    if config.embedding == "n-grams":
+        return Ngrams(columns, config, members, noise)
     match config.embedding if columns.numbers else "as is":
         case "whitened" if columns.numbers <= _MOST_WHITENED:
             return Whitened(columns, config)

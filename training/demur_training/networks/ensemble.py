@@ -1,7 +1,7 @@
 """Fits a recipe's groups of networks in parallel, and blends them into one network."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,12 +14,13 @@ from demur.arrays import Floats, Ints
 from demur_training.choices import Objective
 from demur_training.messages import console, say
 from demur_training.networks.betas import candidate_betas
-from demur_training.networks.embeddings import prepare
+from demur_training.networks.embeddings import Columns, prepare
 from demur_training.networks.fitting import Fitted, Rows, Task, fit
 from demur_training.networks.network import Network
 from demur_training.networks.noise import Noise
 from demur_training.networks.recipes import NetworkConfig, Recipe
 from demur_training.networks.selection import Blend, choose
+from demur_training.networks.sparse import SparseRows
 from demur_training.tables.splitting import validation_folds
 
 _FEWEST_TO_RESCALE = 30  # validation rows
@@ -36,39 +37,46 @@ def fit_ensemble(
     encoded: Floats, labels: Ints, weights: Floats, classes: int, objective: Objective, recipe: Recipe, seed: int
 ) -> Ensemble:
     """Every weight must be positive. The same seed gives the same network, however many cores there are."""
-    loss, cost = objective.loss, objective.cost or 0.0
     folds = validation_folds(labels, recipe.members, recipe.validation_share, seed)
-    validating = np.flatnonzero(folds >= 0)
+    with single_threaded_torch():
+        x = torch.tensor(encoded, dtype=torch.float32)
+        first, columns = prepare(x, labels, as_is=all(config.embedding == "as is" for config in recipe.configs))
+        task = task_for(first(x), columns, labels, weights, folds, classes, objective, recipe)
+        blend = choose(task, fit_all([(task, config) for config in recipe.configs], seed))
+    groups = [part.group.only(slice(recipe.exported)) for part in blend.parts]
+    return Ensemble(Network(first, groups, blend.weights), blend, np.flatnonzero(folds >= 0))
+
+
+def task_for(
+    x: torch.Tensor | SparseRows,
+    columns: Columns,
+    labels: Ints,
+    weights: Floats,
+    folds: Ints,
+    classes: int,
+    objective: Objective,
+    recipe: Recipe,
+) -> Task:
+    loss, cost, validating = objective.loss, objective.cost or 0.0, np.flatnonzero(folds >= 0)
     betas: tuple[float, ...] = (objective.beta or 1.0,)
     if loss.has_rejector and objective.beta is None:
         betas = candidate_betas(loss, cost, classes)
-
-    with _single_threaded_torch():
-        x = torch.tensor(encoded, dtype=torch.float32)
-        first, columns = prepare(x, labels, as_is=all(config.embedding == "as is" for config in recipe.configs))
-        scaled = torch.tensor(weights / weights.mean(), dtype=torch.float32)
-        rows = Rows(first(x), torch.tensor(labels), scaled, torch.tensor(folds)).to(_device())
-        if len(validating):
-            validation = rows[torch.tensor(validating)]
-        else:  # every class has a single row
-            validation = Rows(rows.x, rows.labels, rows.weights, torch.zeros_like(rows.folds))
-        rescaled = recipe.rescaled and loss.link.has_probabilities and len(validating) >= _FEWEST_TO_RESCALE
-        outputs = loss.link.width(classes)
-        task = Task(rows, validation, columns, recipe.members, outputs, loss, cost, betas, rescaled)
-        blend = choose(task, _fit_all(task, recipe.configs, seed))
-    groups = [part.group.only(slice(recipe.exported)) for part in blend.parts]
-    return Ensemble(Network(first, groups, blend.weights), blend, validating)
+    scaled = torch.tensor(weights / weights.mean(), dtype=torch.float32)
+    rows = Rows(x, torch.tensor(labels), scaled, torch.tensor(folds)).to(_device())
+    if len(validating):
+        validation = rows[torch.tensor(validating)]
+    else:  # every class has a single row
+        validation = Rows(rows.x, rows.labels, rows.weights, torch.zeros_like(rows.folds))
+    rescaled = recipe.rescaled and loss.link.has_probabilities and len(validating) >= _FEWEST_TO_RESCALE
+    return Task(rows, validation, columns, recipe.members, loss.link.width(classes), loss, cost, betas, rescaled)
 
 
 def _device() -> torch.device:
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    say(f"Training on {torch.cuda.get_device_name()}.")
-    return torch.device("cuda")
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @contextmanager
-def _single_threaded_torch() -> Iterator[None]:
+def single_threaded_torch() -> Iterator[None]:
     """One thread per operation makes sums reproducible. Fitting the groups in parallel uses the cores better anyway."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -78,7 +86,9 @@ def _single_threaded_torch() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def _fit_all(task: Task, configs: tuple[NetworkConfig, ...], seed: int) -> list[list[Fitted]]:
+def fit_all(jobs: Sequence[tuple[Task, NetworkConfig]], seed: int) -> list[list[Fitted]]:
+    if torch.cuda.is_available():
+        say(f"Training on {torch.cuda.get_device_name()}.")
     stopping = threading.Event()
     torch.optim.Adam([torch.zeros(1)])  # the first optimiser imports much of torch, which threads must not do at once
 
@@ -90,15 +100,15 @@ def _fit_all(task: Task, configs: tuple[NetworkConfig, ...], seed: int) -> list[
     def run(index: int) -> list[Fitted]:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)  # for this thread; a confident network's tiny gradients would be slow
-        return fit(task, configs[index], Noise([seed, 2, index]), advance)
+        return fit(*jobs[index], Noise([seed, 2, index]), advance)
 
-    with Progress(console=console()) as progress, ThreadPoolExecutor(len(configs)) as threads:
-        bar = progress.add_task("Training", total=len(configs))
-        futures = [threads.submit(run, index) for index in range(len(configs))]
+    with Progress(console=console()) as progress, ThreadPoolExecutor(len(jobs)) as threads:
+        bar = progress.add_task("Training", total=len(jobs))
+        futures = [threads.submit(run, index) for index in range(len(jobs))]
         try:
             for future in wait(futures, return_when=FIRST_EXCEPTION).done:
                 future.result()
         finally:
             stopping.set()  # after Ctrl-C or a failure, the others need not finish
-        progress.update(bar, completed=len(configs))
+        progress.update(bar, completed=len(jobs))
     return [future.result() for future in futures]

@@ -6,6 +6,7 @@ tracing thirty separate members takes longer than training them.
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ _TOLERANCE = 1e-3  # relative to a row's largest score; rounding errors stay und
 _CHECKED_ROWS = 2000
 
 
-class _Nodes:
+class Nodes:
     """Call it to add a node. Its inputs are the names of earlier outputs, or constants."""
 
     def __init__(self) -> None:
@@ -46,23 +47,28 @@ class _Nodes:
 
 
 def to_onnx(network: Network, width: int) -> bytes:
-    add = _Nodes()
-    x = _normalised(add, network.first, INPUT) if isinstance(network.first, embeddings.Normaliser) else INPUT
+    add = Nodes()
+    x = normalised(add, network.first, INPUT) if isinstance(network.first, embeddings.Normaliser) else INPUT
     scores = [
-        _member(add, group, member, seen, weight / group.members)
+        member_scores(add, group, member, seen, weight / group.members)
         for group, weight in zip(network.groups, network.weights, strict=True)
-        for member, seen in enumerate(_embedded(add, group, x))
+        for member, seen in enumerate(embedded(add, group, x))
     ]
+    return summed_model(add, scores, {INPUT: width}, network.groups[0].biases[-1].shape[-1])
+
+
+def summed_model(add: Nodes, scores: Sequence[str], inputs: Mapping[str, int], outputs: int) -> bytes:
+    """The graph whose output is the sum of these nodes. `inputs` gives each input's width."""
     add("Sum", *scores)
     add.nodes[-1].output[0] = OUTPUT
-    shapes = {INPUT: width, OUTPUT: network.groups[0].biases[-1].shape[-1]}
-    given, returned = (helper.make_tensor_value_info(n, TensorProto.FLOAT, ["rows", w]) for n, w in shapes.items())
-    graph = helper.make_graph(add.nodes, "demur", [given], [returned], add.constants)
+    shapes = {**inputs, OUTPUT: outputs}
+    *given, returned = (helper.make_tensor_value_info(n, TensorProto.FLOAT, ["rows", w]) for n, w in shapes.items())
+    graph = helper.make_graph(add.nodes, "demur", given, [returned], add.constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
     return bytes(model.SerializeToString())
 
 
-def _normalised(add: _Nodes, normaliser: embeddings.Normaliser, x: str) -> str:
+def normalised(add: Nodes, normaliser: embeddings.Normaliser, x: str) -> str:
     def scaled(values: str, middle: Tensor, spread: Tensor, limits: tuple[float, float]) -> str:
         return add("Clip", add("Div", add("Sub", values, middle), spread), *limits)
 
@@ -79,7 +85,7 @@ def _normalised(add: _Nodes, normaliser: embeddings.Normaliser, x: str) -> str:
     return add("Concat", *parts, axis=1)
 
 
-def _embedded(add: _Nodes, group: NetworkGroup, x: str) -> list[str]:
+def embedded(add: Nodes, group: NetworkGroup, x: str) -> list[str]:
     """The embedded input of each member."""
     embedding = group.embedding
     if isinstance(embedding, embeddings.Periodic):
@@ -99,13 +105,13 @@ def _embedded(add: _Nodes, group: NetworkGroup, x: str) -> list[str]:
     return [x] * group.members
 
 
-def _periodic(add: _Nodes, embedding: embeddings.Periodic, member: int, numbers: str) -> str:
+def _periodic(add: Nodes, embedding: embeddings.Periodic, member: int, numbers: str) -> str:
     """`numbers` is [numbers, 1, rows]."""
     angles = add("Add", add("Mul", 2 * math.pi * embedding.frequencies[member], numbers), embedding.phases[member])
     return add("Transpose", add("Flatten", add("MatMul", embedding.mixtures[member], add("Cos", angles)), axis=2))
 
 
-def _member(add: _Nodes, group: NetworkGroup, member: int, x: str, share: float) -> str:
+def member_scores(add: Nodes, group: NetworkGroup, member: int, x: str, share: float) -> str:
     *hidden, (last, last_bias) = ((w[member], b[member, 0]) for w, b in zip(group.weights, group.biases, strict=True))
     for layer, (weight, bias) in enumerate(hidden):
         output = add(group.config.activation.title(), add("Gemm", x, weight, bias))
@@ -118,7 +124,10 @@ def check_agreement(network: Network, graph: Graph, encoder: Encoder, values: Fl
     gaps = np.repeat(values[:1], min(values.shape[1], _CHECKED_ROWS), axis=0)
     np.fill_diagonal(gaps, np.nan)
     for rows in (values[:: len(values) // _CHECKED_ROWS + 1], gaps, values[:1]):
-        expected = network(torch.tensor(encoder.encode(rows)).float()).numpy()
-        difference = np.abs(graph.run(rows) - expected)
-        if not (difference <= _TOLERANCE * (1 + np.abs(expected).max(axis=1, keepdims=True))).all():
-            raise BundleError(f"export failed: ONNX and torch disagree by {difference.max():.3g}; nothing was written")
+        check_close(graph.run(rows), network(torch.tensor(encoder.encode(rows)).float()).numpy())
+
+
+def check_close(found: Floats, expected: Floats) -> None:
+    difference = np.abs(found - expected)
+    if not (difference <= _TOLERANCE * (1 + np.abs(expected).max(axis=1, keepdims=True))).all():
+        raise BundleError(f"export failed: ONNX and torch disagree by {difference.max():.3g}; nothing was written")

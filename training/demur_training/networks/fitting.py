@@ -16,6 +16,7 @@ from demur_training.networks.network import NetworkGroup
 from demur_training.networks.noise import Noise
 from demur_training.networks.optimisers import Optimiser
 from demur_training.networks.recipes import NetworkConfig
+from demur_training.networks.sparse import SparseRows
 
 _CHECKS = 20  # how often a fit is validated
 _PATIENCE = 6  # stop after this many checks without improvement
@@ -27,12 +28,12 @@ _ROWS_AT_ONCE = 2048
 
 @dataclass(frozen=True)
 class Rows:
-    x: Tensor
+    x: Tensor | SparseRows
     labels: Tensor
     weights: Tensor
     folds: Tensor  # the member that is validated on each row, and does not train on it; −1 for none
 
-    def __getitem__(self, rows: Tensor) -> "Rows":
+    def __getitem__(self, rows: Tensor | slice) -> "Rows":
         return Rows(self.x[rows], self.labels[rows], self.weights[rows], self.folds[rows])
 
     def to(self, device: torch.device) -> "Rows":
@@ -52,6 +53,7 @@ class Task:
     cost: float
     betas: Sequence[float]
     rescaled: bool
+    least_share: float = 0.2  # a group with less of the blend is dropped, to keep inference fast
 
     def validation_loss(self, scores: Tensor, beta: float) -> Tensor:
         rows = self.validation
@@ -110,8 +112,9 @@ def _check(task: Task, group: NetworkGroup, betas: Sequence[float], best: dict[i
     and rescaling removes the overconfidence.
     """
     rows, parts = task.validation, []
-    for x, folds in zip(torch.split(rows.x, _ROWS_AT_ONCE), torch.split(rows.folds, _ROWS_AT_ONCE), strict=True):
-        parts.append(group(x).unflatten(0, (len(betas), -1))[:, folds, torch.arange(len(x))])
+    for start in range(0, len(rows.x), _ROWS_AT_ONCE):
+        some = rows[start : start + _ROWS_AT_ONCE]
+        parts.append(group(some.x).unflatten(0, (len(betas), -1))[:, some.folds, torch.arange(len(some.x))])
     scales = [s for s in _SCALES if s <= 1 or len(rows.x) >= _FEWEST_TO_SHARPEN] if task.rescaled else [1.0]
     improved = False
     for variant, (scores, beta) in enumerate(zip(torch.cat(parts, dim=1), betas, strict=True)):

@@ -12,6 +12,7 @@ from torch.nn import functional
 from demur_training.networks.embeddings import Columns, embedding_for
 from demur_training.networks.noise import Noise
 from demur_training.networks.recipes import NetworkConfig
+from demur_training.networks.sparse import SparseRows
 
 
 class NetworkGroup(nn.Module):
@@ -25,11 +26,11 @@ class NetworkGroup(nn.Module):
         self.weights = nn.ParameterList(noise.uniform(members, a, b, bound=a**-0.5) for a, b in shapes)
         self.biases = nn.ParameterList(noise.uniform(members, 1, b, bound=a**-0.5) for a, b in shapes)
 
-    def forward(self, x: Tensor, noise: Noise | None = None) -> Tensor:
+    def forward(self, inputs: Tensor | SparseRows, noise: Noise | None = None) -> Tensor:
         """Returns [members, rows, scores]. `noise` turns on dropout and jitter, for training."""
         config = self.config
         activation = functional.gelu if config.activation == "gelu" else functional.relu
-        x = self.embedding(x, noise).expand(self.members, -1, -1)
+        x = self.embedding(inputs, noise).expand(self.members, -1, -1)
         if noise:
             x = noise.dropped(x, config.input_dropout)
         for layer in range(config.depth):

@@ -13,7 +13,7 @@ _LARGE = 100_000  # from here on capacity matters more than averaging
 class NetworkConfig:
     """One kind of network, and how it is fitted."""
 
-    embedding: Literal["as is", "plain", "whitened", "periodic", "binned"]  # see `embeddings`
+    embedding: Literal["as is", "plain", "whitened", "periodic", "binned", "encoder", "n-grams"]  # see `embeddings`
     width: int
     depth: int
     epochs: int
@@ -27,6 +27,7 @@ class NetworkConfig:
     input_dropout: float = 0.0
     jitter: float = 0.0  # the deviation of noise on the standardised numbers
     sparsity: float = 0.0  # an L1 penalty on the first layer, which turns off bins that do not help
+    ngram_dropout: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,20 @@ def recipe_for(name: RecipeName, rows: int) -> Recipe:
     fast = NetworkConfig("plain", 96, 3, 40, best.configs[0].batch, "muon", 0.025, (0.1,), dropout=0.1, jitter=0.03)
     members = 4 if rows < _SMALL else 1  # a few dozen validation rows would stop one network at random
     return Recipe((_sized(fast, rows, 2_000_000),), members, min(0.1, 10_000 / rows), exported=1)
+
+
+def head_recipe_for(name: RecipeName, rows: int, embeddings: bool, ngrams: bool, columns: bool) -> Recipe:
+    """For a model with texts or pictures, by which kinds of input it has. See `heads`."""
+    batch = min(max(rows // 8, 8), 256)
+    encoder = NetworkConfig("encoder", 384, 1, 16, batch, "adamw", 4e-3, (0.05,), dropout=0.3, input_dropout=0.2)
+    sparse = NetworkConfig("n-grams", 64, 0, 10, batch, "adamw", 0.02, (0.05,), input_dropout=0.2, ngram_dropout=0.4)
+    configs = [_sized(c, rows, 1_000_000, least_steps=150) for c in [encoder] * embeddings + [sparse] * ngrams]
+    if columns:
+        configs += recipe_for(name, rows).configs
+    share = min(0.1, 2_000 / rows)
+    if name is RecipeName.BEST:
+        return Recipe(tuple(configs), 5 if rows < _SMALL else 3, share)
+    return Recipe(tuple(configs), 4 if rows < _SMALL else 1, share, exported=1)
 
 
 def _small(rows: int) -> Recipe:
@@ -81,8 +96,8 @@ def _large(rows: int) -> Recipe:
     return Recipe(configs, members=2, validation_share=min(0.04, 10_000 / rows))
 
 
-def _sized(config: NetworkConfig, rows: int, most_rows_seen: int) -> NetworkConfig:
+def _sized(config: NetworkConfig, rows: int, most_rows_seen: int, least_steps: int | None = None) -> NetworkConfig:
     """Adjusts the epochs: fewer for a large table, and enough steps for a very small one."""
-    least_steps = 250 if config.optimiser == "muon" else 600
+    least_steps = least_steps or (250 if config.optimiser == "muon" else 600)
     least = -(-least_steps // max(rows // config.batch, 1))
     return replace(config, epochs=max(min(config.epochs, most_rows_seen // rows), least))

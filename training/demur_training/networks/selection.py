@@ -14,7 +14,6 @@ from demur.rejection.scores import Scores
 from demur_training.choices import Loss
 from demur_training.networks.fitting import Fitted, Task
 
-_LEAST_SHARE = 0.2  # a group with less of the blend is dropped, to keep inference fast
 _PULL = 2.0  # a penalty on unequal shares, in units of one row's loss; it matters only for small tables
 _TAUS = (0.0, -0.4, 0.4, -0.8, 0.8)  # on a tie, the first
 
@@ -64,7 +63,7 @@ def _risk(task: Task, blend: Blend) -> float:
 def _blend(task: Task, parts: Sequence[Fitted]) -> Blend:
     scores = torch.stack([part.scores.double() * part.scale for part in parts], dim=-1)
     shares = _shares(task, scores, parts[0].beta) if len(parts) > 1 else np.ones(1)
-    if shares.min() < _LEAST_SHARE * shares.sum():
+    if shares.min() < task.least_share * shares.sum():
         return _blend(task, [part for i, part in enumerate(parts) if i != shares.argmin()])
     weights = [float(share) * part.scale for share, part in zip(shares, parts, strict=True)]
     return Blend(parts, weights, scores.numpy() @ shares, parts[0].beta)

@@ -8,7 +8,15 @@ from pydantic import JsonValue
 
 from demur.arrays import Floats, Ints
 from demur.bundle.encoder import Encoder
-from demur.bundle.manifest import Feature, GraphInput, GraphSpec, Manifest, TrainedRule
+from demur.bundle.manifest import (
+    Feature,
+    GraphInput,
+    GraphSpec,
+    ImageEncoderSpec,
+    Manifest,
+    TextEncoderSpec,
+    TrainedRule,
+)
 from demur.bundle.runtimes.graph import Graph
 from demur.errors import InvalidInput
 from demur.rejection.correction import Correction
@@ -71,28 +79,51 @@ def train_model(examples: Examples, options: ModelOptions, shares: Floats | None
     values, labels, weights = examples.values[rows], examples.labels[rows], examples.weights[rows]
     encoder, recipe = Encoder(features), recipe_for(options.recipe, len(labels))
     ensemble = fit_ensemble(encoder.encode(values), labels, weights, len(classes), objective, recipe, options.seed)
-    blend, link = ensemble.blend, options.loss.link
-    chosen = _chosen(blend, options)
     graph_input = GraphInput(name=export.INPUT, dtype="float32", features=tuple(f.name for f in features))
-    manifest = Manifest(
-        classes=classes,
-        link=link,
-        features=tuple(features),
-        trained_rule=None if options.cost is None else TrainedRule(cost=options.cost, threshold=blend.threshold),
-        graph=GraphSpec(inputs=(graph_input,), output=export.OUTPUT),
-        origin={"loss": options.loss, "recipe": options.recipe, "seed": options.seed, "rows": len(labels), **chosen},
-    )
+    spec = GraphSpec(inputs=(graph_input,), output=export.OUTPUT)
+    manifest = manifest_for(features, classes, spec, ensemble.blend, options, len(labels))
     onnx = export.to_onnx(ensemble.network, encoder.width)
     graph = Graph(onnx, manifest)
     export.check_agreement(ensemble.network, graph, encoder, values)
-    if not link.has_probabilities:
-        return TrainedModel(manifest, onnx, graph, None)
-
-    validating = ensemble.validating
-    sample = Sample(Scores(link, blend.scores[: len(validating)]), labels[validating], weights[validating])
-    mix = np.bincount(labels, weights, len(classes)).astype(float)
-    manifest, correction = correct(manifest, options.correction.calibrator, sample, mix, shares)
+    validation = validation_sample(manifest, ensemble.blend, ensemble.validating, labels, weights)
+    manifest, correction = calibrated(manifest, validation, labels, weights, options, shares)
     return TrainedModel(manifest, onnx, graph, correction)
+
+
+def manifest_for(
+    features: Sequence[Feature],
+    classes: tuple[str, ...],
+    graph: GraphSpec,
+    blend: Blend,
+    options: ModelOptions,
+    rows: int,
+    encoders: tuple[TextEncoderSpec | ImageEncoderSpec, ...] = (),
+) -> Manifest:
+    chosen = _chosen(blend, options)
+    return Manifest(
+        classes=classes,
+        link=options.loss.link,
+        features=tuple(features),
+        trained_rule=None if options.cost is None else TrainedRule(cost=options.cost, threshold=blend.threshold),
+        graph=graph,
+        encoders=encoders,
+        origin={"loss": options.loss, "recipe": options.recipe, "seed": options.seed, "rows": rows, **chosen},
+    )
+
+
+def validation_sample(manifest: Manifest, blend: Blend, validating: Ints, labels: Ints, weights: Floats) -> Sample:
+    """Each row's scores come from networks that did not train on it."""
+    return Sample(Scores(manifest.link, blend.scores[: len(validating)]), labels[validating], weights[validating])
+
+
+def calibrated(
+    manifest: Manifest, validation: Sample, labels: Ints, weights: Floats, options: ModelOptions, shares: Floats | None
+) -> tuple[Manifest, Correction | None]:
+    """Fits the calibrator on the validation rows. `labels` and `weights` are those of all the training rows."""
+    if not manifest.link.has_probabilities:
+        return manifest, None
+    mix = np.bincount(labels, weights, len(manifest.classes)).astype(float)
+    return correct(manifest, options.correction.calibrator, validation, mix, shares)
 
 
 def _chosen(blend: Blend, options: ModelOptions) -> dict[str, JsonValue]:

@@ -10,6 +10,7 @@ from demur.bundle.manifest import CategoryFeature, Feature, NumberFeature
 from demur.errors import show, show_all
 from demur.rounding import percent
 from demur_training.tables.table import Table
+from demur_training.tables.texts import is_free_text
 
 _FEWEST_ROWS = 20  # with fewer rows, the checks would warn by chance
 _MOST_ROWS = 20_000  # a sample of this size is enough
@@ -18,7 +19,6 @@ _LEAK = 0.05  # a column leaks the label if it makes only this share of the majo
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uid|key|no|nr|number|index)\.?$|[a-z]I[dD]$|^(?i:id)[\W_]")
 _COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
 _SERIAL_DAYS = 36_526, 49_310  # the years 2000 to 2034
-_SENTENCE = r"\S+\s+\S+\s+\S|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{6}"
 _NUMBER_AND_UNIT = r"^[+-]?\d[\d.,]* ?[^\d\s.,]{1,12}$"
 
 
@@ -55,10 +55,10 @@ def _type_warning(table: Table, feature: Feature, values: Floats) -> str | None:
             return f"may hold a spreadsheet's day numbers, and is taken as a number; if so, give --date {name}"
         if texts.str.contains(r"^0\d\d+$").any():
             return f"has leading zeros, as codes do, and is taken as a number; consider --category {name}"
-    if _is_free_text(table, feature):
+    if is_free_text(table, feature):
         return (
-            "is free text, which cannot be learnt from as a category. Train a text model elsewhere and import its "
-            f"scores with `demur import`, or give --ignore {name}"
+            "is free text, which cannot be learnt from as a category. "
+            f"Give --text {name} to learn from its words, or --ignore {name}"
         )
     if _is_id(table, feature, values):
         return f"looks like an id, with hardly a value twice; consider --ignore {name}"
@@ -71,14 +71,6 @@ def _has_units(table: Table, feature: Feature) -> bool:
         return False
     texts = table.cells[feature.name].head(_MOST_ROWS).unique()
     return len(texts) > _FEWEST_ROWS and bool(texts.str.contains(_NUMBER_AND_UNIT).sum() > 0.9 * len(texts))
-
-
-def _is_free_text(table: Table, feature: Feature) -> bool:
-    """Most values are too rare for a category, and are as long as a sentence. Not every script has spaces."""
-    if feature.type != "category" or feature.histogram.counts[-1] <= sum(feature.histogram.counts) / 2:
-        return False
-    texts = table.cells[feature.name].head(_MOST_ROWS).unique()
-    return bool(texts.str.contains(_SENTENCE).sum() > len(texts) / 2)
 
 
 def _is_id(table: Table, feature: Feature, values: Floats) -> bool:

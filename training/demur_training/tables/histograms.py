@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from demur.arrays import Floats, Ints
-from demur.bundle.manifest import CategoryFeature, Feature, Histogram
+from demur.bundle.manifest import CategoryFeature, ContentFeature, Feature, Histogram
 
 
 def traffic_weights(labels: Ints, weights: Floats, shares: Floats | None) -> Floats:
@@ -27,6 +27,8 @@ def recounted(features: Sequence[Feature], values: Floats, weights: Floats) -> t
 
 
 def _histogram(feature: Feature, values: Floats, weights: Floats) -> Histogram:
+    if isinstance(feature, ContentFeature):
+        return feature.histogram
     old, missing = feature.histogram, np.isnan(values)
     if isinstance(feature, CategoryFeature):
         bins = np.where(values[~missing] < 0, len(feature.categories), values[~missing]).astype(np.int64)

@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from demur.arrays import Floats, Ints
-from demur.bundle.manifest import DateFeature, Feature
-from demur.errors import show
+from demur.arrays import Floats, Ints, Mask
+from demur.bundle.manifest import ContentFeature, DateFeature, Feature, ImageFeature, TextFeature
+from demur.errors import InvalidInput, show, show_all
 from demur_training.earlier import EarlierVersions
 from demur_training.messages import say, warn
 from demur_training.tables.checks import table_warnings
+from demur_training.tables.contents import cells_of
 from demur_training.tables.cycles import with_cycles
 from demur_training.tables.features import FeatureType, learn_features, summary, with_constants_unused
 from demur_training.tables.labels import classes_in, labelled_rows, read_labels, with_class_spelling
@@ -19,6 +21,7 @@ from demur_training.tables.numbers import read_numbers
 from demur_training.tables.reading import read_table
 from demur_training.tables.splitting import held_out
 from demur_training.tables.table import ReadOptions, Table
+from demur_training.tables.texts import is_free_text
 from demur_training.tables.values import read_values
 
 
@@ -30,6 +33,7 @@ class TableOptions:
     holdout: float = 0.2
     calibration: Path | None = None  # instead of a holdout
     weight: str | None = None
+    encoder: str | None = None  # for texts or pictures; None is the default one
     earlier: EarlierVersions = field(default_factory=EarlierVersions)
 
 
@@ -39,6 +43,7 @@ class Rows:
     values: Floats
     labels: Ints
     weights: Floats
+    contents: Mapping[str, Sequence[Any]]  # by text or image feature: its texts, or its picture files
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ def prepare(data: Path, options: TableOptions, reading: ReadOptions, seed: int) 
         raise table.source.problem("every training row has weight 0", column=options.weight)
 
     names = table.columns_besides(label, options.weight, *options.ignore)
-    by_name = {feature.name: feature for feature in learn_features(table, names, ~held, options.types)}
+    by_name = {feature.name: feature for feature in _features(table, names, ~held, options)}
     features = with_constants_unused(table, [by_name[name] for name in earlier.ordered(list(by_name))])
     values = read_values(table, features)
     for i, feature in enumerate(features):
@@ -77,8 +82,10 @@ def prepare(data: Path, options: TableOptions, reading: ReadOptions, seed: int) 
     for warning in table_warnings(table, features, values, labels, classes):
         warn(warning)
 
-    table = table.without_cells()
-    training, calibration = (Rows(table.keep(r), values[r], labels[r], weights[r]) for r in (~held, held))
+    bare = table.without_cells()
+    training, calibration = (
+        Rows(bare.keep(r), values[r], labels[r], weights[r], _contents(table, features, r)) for r in (~held, held)
+    )
     if options.calibration:
         calibration = _calibration_rows(options.calibration, label, features, classes, reading)
     counts = f"{len(training.labels):,} rows to train on, {len(calibration.labels):,} to calibrate on"
@@ -86,12 +93,31 @@ def prepare(data: Path, options: TableOptions, reading: ReadOptions, seed: int) 
     return Prepared(features, classes, training, calibration)
 
 
+def _features(table: Table, names: Sequence[str], rows: Mask, options: TableOptions) -> list[Feature]:
+    """Free text is taken as text if there is nothing else to learn from, or if only --encoder asks for text."""
+    features = learn_features(table, names, rows, options.types)
+    if any(isinstance(feature, ContentFeature) for feature in features):
+        return features
+    free = [f.name for f in features if f.name not in options.types and is_free_text(table, f)]
+    if options.encoder is not None and not free:
+        raise InvalidInput("is for texts or images; name their column, as in --text COL", "--encoder")
+    if options.encoder is None and len(free) < len(features):
+        return features
+    say(f"Taking {show_all(free)} as free text, as --text would.")
+    return learn_features(table, [f.name for f in features], rows, {**options.types, **dict.fromkeys(free, "text")})
+
+
+def _contents(table: Table, features: Sequence[Feature], rows: Mask) -> dict[str, Sequence[Any]]:
+    return {f.name: cells_of(table.keep(rows), f) for f in features if isinstance(f, TextFeature | ImageFeature)}
+
+
 def _calibration_rows(
     path: Path, label: str, features: Sequence[Feature], classes: Sequence[str], reading: ReadOptions
 ) -> Rows:
     table = labelled_rows(read_table(path, [label, *(feature.name for feature in features)], reading), label)
     values, labels = read_values(table, features), read_labels(table, label, classes)
-    return Rows(table.without_cells(), values, labels, np.ones(len(table)))
+    contents = _contents(table, features, np.ones(len(table), bool))
+    return Rows(table.without_cells(), values, labels, np.ones(len(table)), contents)
 
 
 def _weights(table: Table, column: str | None) -> Floats:

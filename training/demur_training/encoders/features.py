@@ -1,0 +1,39 @@
+"""Gives each text or image feature its encoder, and embeds a table's rows with them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from demur.bundle.content.embeddings import Embeddings
+from demur.bundle.manifest import Feature, ImageFeature, TextFeature
+from demur_training.choices import NO_ENCODER
+from demur_training.encoders.embedding import embed
+from demur_training.encoders.encoder import PretrainedEncoder
+from demur_training.encoders.texts import text_encoder, warn_if_not_english, with_windows
+
+Contents = Mapping[str, Sequence[Any]]  # by feature: its texts, or its picture files
+
+
+def with_encoders(
+    features: Sequence[Feature], contents: Contents, name: str | None
+) -> tuple[list[Feature], list[PretrainedEncoder]]:
+    """`name` is the user's --encoder. All text features share one encoder."""
+    result, encoders = list(features), []
+    if name != NO_ENCODER and any(isinstance(feature, TextFeature) for feature in features):
+        encoders.append(encoder := text_encoder(name))
+        for i, feature in enumerate(features):
+            if isinstance(feature, TextFeature):
+                result[i] = with_windows(feature, encoder, contents[feature.name])
+                warn_if_not_english(feature, encoder, contents[feature.name])
+    return result, encoders
+
+
+def embed_features(
+    features: Sequence[Feature], encoders: Sequence[PretrainedEncoder], contents: Contents, as_served: bool = False
+) -> dict[str, Embeddings]:
+    """By feature, for those that have an encoder."""
+    by_name = {encoder.spec.name: encoder for encoder in encoders}
+    return {
+        feature.name: embed(by_name[feature.encoder], feature, contents[feature.name], as_served)
+        for feature in features
+        if isinstance(feature, TextFeature | ImageFeature) and feature.encoder is not None
+    }
