@@ -12,7 +12,7 @@ from demur_training.messages import say
 
 Spec = TextEncoderSpec | ImageEncoderSpec
 
-_EXPORT_VERSION = 1  # Raise it when the same model is to give another graph, so that cached ones are not used.
+_EXPORT_VERSION = 2  # Raise it when the same model is to give another graph, so that cached ones are not used.
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,10 @@ def _module(model: Pretrained) -> Any:
 
 def _export(model: Pretrained) -> dict[str, bytes]:
     from demur_training.networks.text_models import export_text_model
+    from demur_training.quantising import quantised_text_encoder
 
-    return export_text_model(model, _module(model))
+    files = export_text_model(model, _module(model))
+    return files | {"graph": quantised_text_encoder(files["graph"], files["tokenizer"])}
 
 
 def prefix_of(model: Pretrained) -> str:

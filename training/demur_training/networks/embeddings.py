@@ -216,7 +216,7 @@ class Ngrams(nn.Module):
             mode="sum",
             per_sample_weights=noise.dropped(weights, self._dropout) if noise else weights,
         )
-        return functional.gelu(sums.unflatten(0, (members, -1)) + x.columns @ self.dense + self.bias)
+        return functional.gelu(sums.view(members, -1, self.width) + x.columns @ self.dense + self.bias)
 
 
 def embedding_for(columns: Columns, config: NetworkConfig, members: int, noise: Noise) -> Embedding | Ngrams:

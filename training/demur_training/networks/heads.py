@@ -78,7 +78,7 @@ class Head:
     @torch.no_grad()
     def __call__(self, inputs: HeadInputs) -> Floats:
         scores = [group(self.front(inputs, group.config.embedding)).mean(dim=0).numpy() for group in self.groups]
-        return np.stack(scores, axis=-1) @ np.array(self.blend.weights)
+        return np.asarray(np.stack(scores, axis=-1) @ np.array(self.blend.weights))
 
 
 def fit_head(
