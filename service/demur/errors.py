@@ -43,6 +43,10 @@ class IdempotencyKeyReused(InvalidInput):
     """The Idempotency-Key was already used for a different request."""
 
 
+class TooManyQueues(InvalidInput):
+    """The request names a new queue, and its model has `max_queues` already."""
+
+
 class BundleError(DemurError):
     """A model's folder or a bundle cannot be loaded or written."""
 

@@ -4,7 +4,7 @@ import time
 
 from pydantic_core import to_json
 
-from demur.auth.scopes import EVERYTHING
+from demur.auth.scopes import DEFAULT_QUEUE, EVERYTHING
 from demur.bundle.settings import Settings
 from demur.decisions import reading
 from demur.predict import recording
@@ -46,9 +46,10 @@ class StoredModel:
             auditor,
         )
 
-    def record(self, made, priority=0, contexts=None, **settings):
-        """Returns the decisions' ids."""
-        (recorded,) = self.record_batch([self.request(made, priority=priority, contexts=contexts)], **settings)
+    def record(self, made, priority=0, contexts=None, queue=DEFAULT_QUEUE, request_due=None, **settings):
+        """Returns the decisions' ids. `request_due` is the request's own `due_seconds`."""
+        request = self.request(made, priority=priority, contexts=contexts, queue=queue, due_seconds=request_due)
+        (recorded,) = self.record_batch([request], **settings)
         return [decision_id(recorded.request, i) for i in range(len(made))]
 
     def claim(self, reviewer="r1", limit=1, seconds=None):

@@ -17,7 +17,7 @@ from demur.rejection.policy import Policy, Share, unknown_class
 
 SETTINGS_FILE = "serving.toml"
 LONGEST_LEASE_SECONDS = 86_400
-LONGEST_WINDOW_SECONDS = 3660 * 86_400
+LONGEST_WINDOW_SECONDS = LONGEST_DUE_SECONDS = 3660 * 86_400
 _TEMPLATE = Path(__file__).with_name("serving.template.toml")  # what a new model gets; it shows every setting
 _SWITCH = re.compile(rb"""(?m)^[ \t]*["']?review_everything["']?[ \t]*=[ \t]*["']?((?i:true|false))\b.*""")
 _PROMOTION = re.compile(r"(?m)^# demur promote asked for this version again at .*\n")
@@ -27,6 +27,7 @@ _HINTS = {
 }
 
 Positive = Annotated[float, Field(gt=0, le=1e10)]
+DueSeconds = Annotated[float, Field(gt=0, le=LONGEST_DUE_SECONDS)]
 
 
 class Webhook(BaseModel):
@@ -45,6 +46,7 @@ class Targets(BaseModel):
     max_reject_rate: Share | None = None
     max_class_reject_rates: dict[str, Share] = {}
     max_class_error_rates: dict[str, Share] = {}
+    max_machine_error_rate: Share = 0.1
     max_wait_seconds: Positive = 14_400
     window_seconds: int = Field(86_400, ge=60, le=LONGEST_WINDOW_SECONDS)
 
@@ -72,6 +74,12 @@ class Settings(BaseModel):
     verdicts_needed: Literal[1, 2] = 1
     show_suggestion: bool = False
     review_ttl_seconds: Positive | None = None
+    due_seconds: DueSeconds | None = None
+    when_overdue: Literal["wait", "escalate"] = "wait"
+    max_priority: int | None = Field(None, gt=-(2**31), lt=2**31)
+    max_queues: int = Field(50, ge=0, le=500)
+    machine_seconds: float = Field(0, ge=0, le=LONGEST_LEASE_SECONDS)
+    machine_audit_rate: Share | None = None  # None: `audit_rate`
     max_pending: int = Field(1_000_000, ge=0)
     when_full: Literal["refuse", "abstain"] = "refuse"
     retain_days: Positive | None = None

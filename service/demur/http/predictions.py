@@ -41,7 +41,7 @@ class PredictionRoute:
         who = who.acting_as(Role.CALLER, model=self.model)
         version, key = version_number(self.version), self._idempotency_key(who.name, headers, body)
         decode = partial(self.decode, headers, body)
-        return service.pipeline.predict(who.name, self.model, version, key, len(body), decode)
+        return service.pipeline.predict(who, self.model, version, key, len(body), decode)
 
     def _idempotency_key(self, caller: str, headers: Headers, body: bytes) -> Key | None:
         if (header := headers.get(b"idempotency-key")) is None:

@@ -7,7 +7,7 @@ from functools import partial
 
 from demur import logs
 from demur.errors import Unavailable
-from demur.jobs import expiry, statistics
+from demur.jobs import expiry, queues, statistics
 from demur.jobs.loops import repeat
 from demur.jobs.retention import Retention
 from demur.jobs.shadow import ShadowLabels
@@ -26,6 +26,8 @@ async def running(service: Service) -> AsyncIterator[None]:
         repeat("starting webhooks", senders.refresh, 0.25),
         repeat("publishing events", service.events.publish_waiting, 0.5),
         repeat("expiry", partial(expiry.expire_reviews, service), 0.5),
+        repeat("following deadlines", partial(queues.follow_deadlines, service), 0.5),
+        repeat("removing unused queues", partial(queues.remove_unused_queues, service), 600.0),
         repeat("counting the shadows' labels", ShadowLabels(service).count, 1.0),
         repeat("retention", Retention(service).sweep, 1.0),
         repeat("removing abandoned uploads", service.sources.pushed.sweep, 5.0),

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Protocol, TypeVar
 
+from demur.auth.roles import Principal
 from demur.bundle.bundle import Bundle
 from demur.bundle.folder import Model
 from demur.bundle.instances import Instances
@@ -32,6 +33,7 @@ from demur.records.ids import IdMask
 from demur.records.references import References
 from demur.registry.catalog import Catalog
 from demur.rejection.policy import Policy
+from demur.reviews import routing
 
 Response = TypeVar("Response", covariant=True)
 
@@ -43,6 +45,8 @@ class Prediction(Protocol[Response]):
 
     policy: Policy | None
     priority: int
+    queue: str | None
+    due_seconds: float | None
     references: References | None  # Read it after `take_instances`, which may set it.
     wants_probabilities: bool
 
@@ -75,7 +79,7 @@ class Pipeline:
 
     async def predict(
         self,
-        caller: str,
+        who: Principal,
         model: str,
         version: int | None,
         key: idempotency.Key | None,
@@ -92,6 +96,7 @@ class Pipeline:
             prediction = decode()
             try:
                 snapshot, policy = await self._catalog.get(model, version), prediction.policy
+                queue = routing.queue_for(who.scope, model, prediction.queue)
                 bundle, solved = snapshot.model.bundle, snapshot.policies.get(policy)
                 if (content := snapshot.content) and body_size > SMALL_BYTES:
                     # Scoring this much may outlast a caller's patience, and its retry must not start the work again.
@@ -113,8 +118,12 @@ class Pipeline:
                 if answer := await self._first_answer(key):
                     return prediction.encode(answer)
                 raise
-            request = NewRequest(caller, solved.stored, b"", sent, contexts, prediction.priority, key)
-            request.references = prediction.references
+            request = NewRequest(who.name, solved.stored, b"", sent, contexts, prediction.priority, key)
+            request.references, request.queue, request.due_seconds = (
+                prediction.references,
+                queue,
+                prediction.due_seconds,
+            )
             decided = await snapshot.batcher.submit(request, instances, solved.rule, prediction.wants_probabilities)
             return prediction.encode(decided)
         finally:

@@ -1,15 +1,16 @@
 """Storing a batch of decided requests, with their reviews and audits, in one transaction."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from math import isnan
+from math import inf, isnan
 from typing import NamedTuple
 
 import numpy as np
 
+from demur.auth.scopes import DEFAULT_QUEUE
 from demur.bundle.settings import Settings
 from demur.db.database import Row, Transaction, hashed_id
 from demur.errors import DemurError, QueueFull, Unavailable
@@ -19,14 +20,14 @@ from demur.records.idempotency import FirstAnswer, Key
 from demur.records.ids import decision_id, new_ids
 from demur.records.references import References
 from demur.registry.bundles import StoredBundle
-from demur.reviews import totals
+from demur.reviews import routing, totals
 from demur.reviews.audits import Auditor
 from demur.stats.sampling import Chances
 
 _REQUEST_COLUMNS = """id, created_at, caller, bundle, rule, audit_chance, chance_floor, chance_slope, idempotency_key,
-    results, instances, contexts, caller_references"""
+    results, instances, contexts, caller_references, queue"""
 _REVIEW_COLUMNS = """decision, model, bundle, caller, kind, state, priority, verdicts_needed, suggestion, confidence,
-    created_at, audit_chance, instance, context"""
+    created_at, audit_chance, instance, context, queue, due_at, for_machine"""
 
 
 class StoredRule(NamedTuple):
@@ -61,6 +62,8 @@ class NewRequest:
     key: Key | None = None
     probabilities: bytes | None = None  # Kept with the key, to answer a retry.
     references: References | None = None
+    queue: str = DEFAULT_QUEUE
+    due_seconds: float | None = None  # None takes the model's setting.
 
 
 @dataclass(slots=True)
@@ -85,6 +88,9 @@ def record(
         i: key for *_, i, key in keyed if not idempotency.take(tx, key, ids[i], time, requests[i].probabilities)
     }
 
+    named = [r.queue for i, r in enumerate(requests) if r.queue != DEFAULT_QUEUE and i not in repeated]
+    no_queue = routing.admit(tx, bundle.model, named, settings.max_queues, time) if named else {}
+
     outcomes: dict[int, Recorded | FirstAnswer | DemurError] = {}
     batch, room = _Batch(bundle, settings, time), settings.max_pending - queue["review"]
     for i, request in enumerate(requests):
@@ -93,8 +99,9 @@ def record(
         # While there is any room, a request is queued whole. A large request could otherwise never get in.
         reasons, queued = results.reasons(request.results), room > 0
         rejected = len(reasons) - reasons.count(0)
-        if rejected and not queued and settings.when_full == "refuse":
-            outcomes[i] = QueueFull(f"the review queue of {bundle.model} is full ({settings.max_pending} pending)")
+        if request.queue in no_queue or (rejected and not queued and settings.when_full == "refuse"):
+            full = f"the review queue of {bundle.model} is full ({settings.max_pending} pending)"
+            outcomes[i] = no_queue.get(request.queue) or QueueFull(full)
             if request.key:
                 idempotency.release(tx, request.caller, request.key.name, ids[i])
         else:
@@ -148,7 +155,8 @@ class _Batch:
             if request.references and any(request.references):
                 referenced.append((name, request.references))
             sent.append(request.references and references.serialise(request.references))
-            rows.append((name, time, request.caller, bundle.id, request.rule.id_on(day), *chances, key, own, *sent))
+            rule_id = request.rule.id_on(day)
+            rows.append((name, time, request.caller, bundle.id, rule_id, *chances, key, own, *sent, request.queue))
             if later:
                 parts += [(name, *part) for part in later]
         rules = sorted([rule.row(day) for rule in by_rule])
@@ -158,24 +166,36 @@ class _Batch:
         if referenced:
             reference_index.add(tx, bundle.model, referenced)
         if queued or audited:
-            reviews = self._reviews(starts, queued, "review") + self._reviews(starts, audited, "audit", chances)
-            tx.insert("reviews", _REVIEW_COLUMNS, reviews)
-            added = {"review": len(queued), "audit": len(audited), totals.AUDITS_TODAY: len(audited)}
-            totals.add(tx, bundle.model, added, time)
+            self._add_reviews(tx, starts, queued, audited, chances)
         by_policy = [(rule.policy, b"".join(own)) for rule, own in by_rule.items()]
         cohort = self.requests[0].rule.cohort  # A batch comes from one snapshot, and so has one cohort.
         counts.add_traffic(tx, cohort, time, chances.floor, by_policy, len(queued), len(audited))
 
-    def _reviews(self, starts: list[int], numbers: list[int], kind: str, chances: Chances | None = None) -> list[Row]:
-        model, bundle, needed, rows = self._bundle.model, self._bundle.id, self._settings.verdicts_needed, []
-        for number in numbers:
-            at = bisect_right(starts, number) - 1
-            request, i = self.requests[at], number - starts[at]
-            _, suggestion, confidence, _, _, _ = results.result_at(request.results, i)
-            priority = request.priority if kind == "review" else 0  # A priority could bias which audits are answered.
-            decision, instance = decision_id(self.ids[at], i), request.instances[i]
-            judging = (priority, needed, suggestion, None if isnan(confidence) else confidence, self._time)
-            chance = chances.of_one(1 - confidence) if chances else None
-            context = request.contexts[i] if request.contexts else None
-            rows.append((decision, model, bundle, request.caller, kind, "pending", *judging, chance, instance, context))
-        return rows
+    def _add_reviews(
+        self, tx: Transaction, starts: list[int], queued: list[int], audited: list[int], chances: Chances
+    ) -> None:
+        settings, bundle, time, rows = self._settings, self._bundle, self._time, []
+        highest = inf if settings.max_priority is None else settings.max_priority
+        machines_first = settings.machine_seconds > 0 and not settings.review_everything
+        added: Counter[tuple[str, str]] = Counter()
+        for kind, numbers in (("review", queued), ("audit", audited)):
+            for_machine = int(machines_first and kind == "review")
+            for number in numbers:
+                at = bisect_right(starts, number) - 1
+                request, i = self.requests[at], number - starts[at]
+                _, suggestion, confidence, _, _, _ = results.result_at(request.results, i)
+                # A priority could bias which audits are answered.
+                priority = min(request.priority, highest) if kind == "review" else 0
+                chance = chances.of_one(1 - confidence) if kind == "audit" else None
+                due_seconds = request.due_seconds or settings.due_seconds
+                case = (decision_id(self.ids[at], i), bundle.model, bundle.id, request.caller, kind, "pending")
+                judging = (priority, settings.verdicts_needed, suggestion, None if isnan(confidence) else confidence)
+                sent = (request.instances[i], request.contexts[i] if request.contexts else None)
+                place = (request.queue, due_seconds and time + due_seconds, for_machine)
+                rows.append((*case, *judging, time, chance, *sent, *place))
+                added[request.queue, kind] += 1
+        tx.insert("reviews", _REVIEW_COLUMNS, rows)
+        for queue in {queue for queue, _ in added}:
+            reviews, audits = added[queue, "review"], added[queue, "audit"]
+            changes = {"review": reviews, "audit": audits, totals.AUDITS_TODAY: audits}
+            totals.add(tx, bundle.model, changes | {totals.FOR_MACHINE: reviews * machines_first}, time, queue)

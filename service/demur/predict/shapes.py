@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, SkipValidation
 
+from demur.bundle.settings import DueSeconds
 from demur.decisions.shapes import DecisionAnswer
 from demur.rejection.policy import Policy
 from demur.shapes import MOST_INSTANCES, Reference, RequestBody, ResponseBody
@@ -27,6 +28,8 @@ class PredictQuestion(RequestBody):
         None, description="Your own id for each instance, to find its decision by. Null is none."
     )
     priority: int = Field(0, gt=-(2**31), lt=2**31, description="Higher is claimed first.")
+    queue: str | None = Field(None, description="Whose work its reviews are, such as a language or a region.")
+    due_seconds: DueSeconds | None = Field(None, description="When its reviews are due. Default: the model's setting.")
     probabilities: bool = Field(False, description="Answer with each class's probability.")
 
 

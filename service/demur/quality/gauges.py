@@ -12,13 +12,16 @@ from demur.quality.monitor import Monitor
 from demur.quality.report import drifts, judged_rates
 from demur.quality.shapes import Drift, Estimate, Rates, TargetsInForce
 from demur.quality.targets import least_reject_rate
-from demur.reviews import queue
+from demur.reviews import queue, totals
 
 # The meaning of each, and its labels besides the model.
 _GAUGES: dict[str, tuple[str, ...]] = {
     "reviews_pending": ("Reviews that wait for a person, audits included.",),
     "audits_pending": ("Audits that wait for a person.",),
     "reviews_escalated": ("Reviews that wait for an admin.",),
+    "reviews_overdue": ("Reviews that are still open after their deadline, without audits.",),
+    "queue_pending": ("A queue's part of the reviews that wait.", "queue"),
+    "queue_overdue": ("A queue's part of the overdue reviews.", "queue"),
     "review_oldest_seconds": ("How long the oldest review has waited.",),
     "audit_oldest_seconds": ("How long the oldest audit has waited.",),
     "review_wait_target_seconds": ("How long a review should wait at most.",),
@@ -78,6 +81,9 @@ def read_gauges(tx: Transaction, monitors: Sequence[Monitor]) -> list[Metric]:
             reviews_pending=depth.open,
             audits_pending=depth.audits,
             reviews_escalated=depth.escalated,
+            reviews_overdue=depth.overdue,
+            queue_pending={name: total["review"] + total["audit"] for name, total in depth.queues.items()},
+            queue_overdue={name: total[totals.OVERDUE] for name, total in depth.queues.items()},
             review_oldest_seconds=depth.oldest_seconds,
             webhook_deliveries_pending=undelivered.get(model, 0),
             webhook_oldest_seconds=oldest_event.get(model, 0),

@@ -1,36 +1,49 @@
 """The settings that reviewing and retention need. They are stored, so that these work without the model's folder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 
+from demur.bundle.settings import Settings
 from demur.db.database import Transaction
 from demur.registry.endpoints import save_webhooks
-
-_COLUMNS = "name, lease_seconds, show_suggestion, review_ttl_seconds, retain_days"
 
 
 @dataclass(frozen=True)
 class ReviewSettings:
+    """Each field is a setting of the same name, and a column of the table `models`."""
+
     lease_seconds: float = 300
     show_suggestion: bool = False
     review_ttl_seconds: float | None = None
     retain_days: float | None = None
+    when_overdue: str = "wait"
+    machine_seconds: float = 0
+    machine_audit_rate: float = 0
+
+    @classmethod
+    def of(cls, settings: Settings) -> "ReviewSettings":
+        values = {name: getattr(settings, name) for name in _NAMES}
+        if settings.machine_audit_rate is None:
+            values["machine_audit_rate"] = settings.audit_rate
+        return cls(**values)
+
+
+_NAMES = [field.name for field in fields(ReviewSettings)]
+_FLAGS = {field.name for field in fields(ReviewSettings) if field.type is bool}  # These are stored as 0 or 1.
+_COLUMNS = ", ".join(["name", *_NAMES])
+_REPLACE = f"ON CONFLICT (name) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in _NAMES)}"
 
 
 def save_settings(tx: Transaction, model: str, settings: ReviewSettings, webhooks: Sequence[str]) -> None:
-    shown = int(settings.show_suggestion)
-    row = (model, settings.lease_seconds, shown, settings.review_ttl_seconds, settings.retain_days)
-    tx.insert(
-        "models",
-        _COLUMNS,
-        [row],
-        """ON CONFLICT (name) DO UPDATE SET
-            lease_seconds = excluded.lease_seconds, show_suggestion = excluded.show_suggestion,
-            review_ttl_seconds = excluded.review_ttl_seconds, retain_days = excluded.retain_days""",
-    )
+    values = (int(value) if isinstance(value, bool) else value for value in astuple(settings))
+    tx.insert("models", _COLUMNS, [(model, *values)], _REPLACE)
     save_webhooks(tx, model, webhooks)
 
 
 def all_settings(tx: Transaction) -> dict[str, ReviewSettings]:
-    rows = tx.run(f"SELECT {_COLUMNS} FROM models")
-    return {name: ReviewSettings(lease, bool(shown), ttl, days) for name, lease, shown, ttl, days in rows}
+    found = {}
+    for model, *row in tx.run(f"SELECT {_COLUMNS} FROM models"):
+        values = dict(zip(_NAMES, row, strict=True))
+        values.update({name: bool(values[name]) for name in _FLAGS})
+        found[model] = ReviewSettings(**values)
+    return found

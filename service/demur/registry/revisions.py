@@ -78,10 +78,7 @@ def save_derived(tx: Transaction, model: str, values: Values) -> None:
     # If the values cannot be parsed, a newer release saved them, and has already updated these rows.
     with suppress(InvalidInput):
         settings = parse_settings(values)
-        reviewing = ReviewSettings(
-            settings.lease_seconds, settings.show_suggestion, settings.review_ttl_seconds, settings.retain_days
-        )
-        save_settings(tx, model, reviewing, [str(hook.url) for hook in settings.webhooks])
+        save_settings(tx, model, ReviewSettings.of(settings), [str(hook.url) for hook in settings.webhooks])
 
 
 def _revision(row: Row) -> Revision:

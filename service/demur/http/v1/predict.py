@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import orjson
 from pydantic_core import to_json
 
+from demur.auth.scopes import checked_queue
 from demur.bundle.manifest import Manifest
 from demur.errors import InvalidInput
 from demur.http.decoding import Headers, Reply, context_json, parse_json, parse_policy, validate
@@ -21,6 +22,8 @@ class PredictRequest:
             self.policy = parse_policy(to_json(given.pop("policy")))
         question = validate(PredictQuestion, given)
         self.priority, self.wants_probabilities = question.priority, question.probabilities
+        self.queue = None if question.queue is None else checked_queue(question.queue)
+        self.due_seconds = question.due_seconds
         self._instances, self._contexts = question.instances, None
         self.references: References | None = question.references
         if self.references is not None:

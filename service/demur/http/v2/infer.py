@@ -22,6 +22,8 @@ class InferRequest:
         self._elements = tensors.read_all(question.inputs, body[length:])
         self.policy = inputs.policy_in(question.parameters or {})
         self.priority = inputs.priority_in(question.parameters or {})
+        self.queue = inputs.queue_in(question.parameters or {})
+        self.due_seconds = inputs.due_seconds_in(question.parameters or {})
         self.references: References | None = None
         self.wants_probabilities = any(output.name == "probabilities" for output in self._wanted)
 

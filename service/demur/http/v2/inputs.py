@@ -8,8 +8,10 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from demur.auth.scopes import checked_queue
 from demur.bundle.images.files import as_base64
 from demur.bundle.manifest import Feature, Manifest
+from demur.bundle.settings import LONGEST_DUE_SECONDS
 from demur.bundle.values import MISSING_MARKS
 from demur.errors import InvalidInput, show, show_all
 from demur.http.decoding import context_json, parse_policy
@@ -46,6 +48,18 @@ def priority_in(parameters: Mapping[str, Any]) -> int:
     if type(priority) is not int or abs(priority) >= 2**31:
         raise InvalidInput(f"expected a 32-bit integer, got {show(priority)}", "parameters.review_priority")
     return priority
+
+
+def queue_in(parameters: Mapping[str, Any]) -> str | None:
+    return None if (name := parameters.get("queue")) is None else checked_queue(name, "parameters.queue")
+
+
+def due_seconds_in(parameters: Mapping[str, Any]) -> float | None:
+    seconds: float | None = parameters.get("due_seconds")
+    if seconds is not None and not (type(seconds) in (int, float) and 0 < seconds <= LONGEST_DUE_SECONDS):
+        cause = f"expected a number above 0 and up to {LONGEST_DUE_SECONDS:,}, got {show(seconds)}"
+        raise InvalidInput(cause, "parameters.due_seconds")
+    return seconds
 
 
 def instances_in(

@@ -38,7 +38,9 @@ class RequestedOutput(_Message):
 
 class InferQuestion(_Message):
     id: str | None = Field(None, max_length=1_000)
-    parameters: Parameters = Field(None, description="`cost`, or `policy` as JSON text; `review_priority`.")
+    parameters: Parameters = Field(
+        None, description="`cost`, or `policy` as JSON text; `review_priority`, `queue`, `due_seconds`."
+    )
     inputs: list[InputTensor] = Field(min_length=1, max_length=_MOST_TENSORS, fail_fast=True)
     outputs: list[RequestedOutput] | None = Field(None, max_length=100, fail_fast=True)
 
