@@ -62,12 +62,16 @@ def _encoder(nodes, inputs, constants):
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()
 
 
-def text_encoder(drag=1):
-    """The word "overflow" gives NaN. `drag` makes it slower: each token goes through a square matrix of that size."""
+def text_encoder(drag=1, refuses=None):
+    """The word "overflow" gives NaN, and the word that it `refuses` makes it raise.
+
+    `drag` makes it slower: each token goes through a square matrix of that size.
+    """
     table = np.float32([[0, 0, 0]] * 2 + [[0, 0, 1]] + [[1, 0, 0]] * 4 + [[0, 1, 0]] * 4 + [[np.nan] * 3])
     size = max(drag, 3)
     nodes = [
-        helper.make_node("Gather", ["table", "input_ids"], ["tokens"]),
+        helper.make_node("Gather", ["places", "input_ids"], ["ids"]),
+        helper.make_node("Gather", ["table", "ids"], ["tokens"]),
         helper.make_node("MatMul", ["tokens", "widen"], ["wide"]),
         helper.make_node("MatMul", ["wide", "square"], ["same"]),
         helper.make_node("MatMul", ["same", "narrow"], ["again"]),
@@ -76,6 +80,7 @@ def text_encoder(drag=1):
     ]
     eyes = {"widen": (3, size), "square": (size, size), "narrow": (size, 3)}
     constants = {"table": table, "axis": np.int64([1])} | {k: np.eye(*v, dtype=np.float32) for k, v in eyes.items()}
+    constants["places"] = np.int64([99 if word == refuses else i for i, word in enumerate(_VOCABULARY)])
     return _encoder(nodes, dict.fromkeys(["input_ids", "attention_mask"], (TensorProto.INT64, ["r", "t"])), constants)
 
 
