@@ -62,7 +62,7 @@ def _embedder(encoder: PretrainedEncoder, windows: int, device: Any) -> Callable
     else:
         embedder = ImageEmbedder(spec, onnx, threads)
     if device is not None and encoder.module is not None:
-        embedder._graph = TorchGraph(encoder.module(), device)
+        embedder.graph = TorchGraph(encoder.module(), device)
     return partial(embedder.embed, windows=windows) if isinstance(embedder, TextEmbedder) else embedder.embed
 
 

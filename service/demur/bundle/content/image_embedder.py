@@ -14,7 +14,7 @@ _PIXELS_AT_ONCE = 2 * 224 * 224  # With fewer, reading the weights takes much of
 
 class ImageEmbedder:
     def __init__(self, spec: ImageEncoderSpec, onnx: bytes, threads: int = 1) -> None:
-        self.spec, self._graph = spec, EncoderGraph(spec, onnx, threads)
+        self.spec, self.graph = spec, EncoderGraph(spec, onnx, threads)
 
     def embed(self, files: Iterable[bytes | None]) -> Embeddings:
         """Holds one file at a time. Raises `InvalidInput` for a broken one."""
@@ -23,7 +23,7 @@ class ImageEmbedder:
         while some := list(islice(decoded, max(_PIXELS_AT_ONCE // (resize.width * resize.height), 1))):
             present += [one is not None for one in some]
             if batch := [one for one in some if one is not None]:
-                outputs.append(self._graph.run({"pixels": np.stack(batch)}, len(batch)))
+                outputs.append(self.graph.run({"pixels": np.stack(batch)}, len(batch)))
         result = Embeddings.blank(len(present), self.spec)
         if outputs:
             result.vectors[present], result.logits[present] = np.hsplit(np.concatenate(outputs), [self.spec.width])

@@ -23,7 +23,7 @@ class TextEmbedder:
     """
 
     def __init__(self, spec: TextEncoderSpec, onnx: bytes, tokenizer: bytes, threads: int = 1) -> None:
-        self.spec, self._graph = spec, EncoderGraph(spec, onnx, threads)
+        self.spec, self.graph = spec, EncoderGraph(spec, onnx, threads)
         try:
             self._tokenizer = Tokenizer.from_buffer(tokenizer)
         except ValueError as error:
@@ -46,7 +46,7 @@ class TextEmbedder:
     def try_longest(self) -> None:
         """Raises `BundleError` if the graph cannot take a full window, or the last token of the vocabulary."""
         ids = np.full((1, self.spec.max_tokens), self._tokenizer.get_vocab_size() - 1)
-        self._graph.run({"input_ids": ids, "attention_mask": np.ones_like(ids)}, 1)
+        self.graph.run({"input_ids": ids, "attention_mask": np.ones_like(ids)}, 1)
 
     def windows_needed(self, texts: Sequence[str], most: int) -> list[int]:
         """How many windows each text takes, up to `most`."""
@@ -72,7 +72,7 @@ class TextEmbedder:
             step = max(_TOKENS_AT_ONCE // length, 1)
             for start in range(0, len(group), step):
                 rows, shares, ids = map(np.array, zip(*group[start : start + step], strict=True))
-                outputs = self._graph.run({"input_ids": ids, "attention_mask": np.ones_like(ids)}, len(ids))
+                outputs = self.graph.run({"input_ids": ids, "attention_mask": np.ones_like(ids)}, len(ids))
                 np.add.at(sums, rows, outputs * shares[:, None])
         result.vectors[:], result.logits[:] = sums[:, : self.spec.width], sums[:, self.spec.width :]
 
