@@ -62,18 +62,18 @@ def start_all(stack: ExitStack, scratch: Path) -> dict[str, Endpoint]:
         folder = _with_model(scratch / "granian")
         options = Options(str(folder / "models"), database=f"sqlite:///{folder}/demur.db")
         command = "granian --interface asgi --loop uvloop --no-ws --no-log --factory demur.http.server:worker"
-        url = start(_running(command, {WORKER_OPTIONS: json.dumps(asdict(options))}))
+        url = start(running(command, {WORKER_OPTIONS: json.dumps(asdict(options))}))
         found["under Granian"] = Endpoint(url + PREDICT)
     else:
         print("Granian is left out: `pip install granian` to have it.", file=sys.stderr)
     uvicorn = "uvicorn --log-level warning --lifespan off"
-    found["plain FastAPI"] = Endpoint(start(_running(f"{uvicorn} --factory benchmarks.serving.apps:plain", {})))
-    found["uvicorn, doing nothing"] = Endpoint(start(_running(f"{uvicorn} benchmarks.serving.apps:empty", {})))
+    found["plain FastAPI"] = Endpoint(start(running(f"{uvicorn} --factory benchmarks.serving.apps:plain", {})))
+    found["uvicorn, doing nothing"] = Endpoint(start(running(f"{uvicorn} benchmarks.serving.apps:empty", {})))
     return found
 
 
 @contextmanager
-def _running(command: str, env: dict[str, str]) -> Iterator[str]:
+def running(command: str, env: dict[str, str]) -> Iterator[str]:
     port = free_port()
     arguments = [sys.executable, "-m", *command.split(), "--host", "127.0.0.1", "--port", str(port)]
 
