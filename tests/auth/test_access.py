@@ -42,6 +42,8 @@ WHO_MAY = {
     "GET /v1/decisions": {"caller"},
     "DELETE /v1/decisions": {"caller"},
     "GET /v1/decisions/{id}": {"caller"},
+    "GET /v1/decisions/{id}/image": {"caller"},
+    "GET /v1/reviews/{id}/image": {"reviewer"},
     "DELETE /v1/decisions/{id}": {"caller"},
     "POST /v1/decisions/{id}/cancel": {"caller"},
     "POST /v1/decisions/{id}/correct": set(),

@@ -142,7 +142,7 @@ def test_every_route_answers_a_scoped_key_as_if_other_models_did_not_exist(role,
             if not let_in:
                 assert own[0] == 403, where
             elif own[0] not in (200, 409):
-                assert "{name}" in route, f"{route} needs a valid body in body_for"
+                assert "{name}" in route or route.endswith("/image"), f"{route} needs a valid body in body_for"
                 assert own[0] == ask(root, route, ours, place)[0], where
 
             if "{name}" in route or (let_in and (place or "{id}" in route)):

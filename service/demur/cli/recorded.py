@@ -46,18 +46,24 @@ def export_labels(
 ) -> None:
     """Write every decision that has a true label, as a table that `demur train` takes."""
     from demur.decisions import exporting
+    from demur.decisions.exported_images import ExportedImages
 
     if out.suffix.lower() in _NOT_CSV:
         raise InvalidInput(f"the labels are written as CSV, not as {out.suffix}", f"--out {out}")
     start, source = _time(since), Path(database.removeprefix("sqlite:///"))
+    is_stream = str(out) == "-" or (out.exists() and not out.is_file())
+    images = ExportedImages(None if is_stream else out)
     with (
         _opened(database, Path(name).name) as (opened, bundles),
         nullcontext(utf8_stdout()) if str(out) == "-" else writing(out, "--out", source, private=True) as file,
     ):
-        done = exporting.export_labels(opened, bundles, file, start, sample, context)
+        done = exporting.export_labels(opened, bundles, file, start, sample, context, images)
+    images.remove_others()
 
     sources = ", ".join(f"{number:,} from {source}" for source, number in sorted(done.by_source.items()))
     _say(f"wrote {done.by_source.total():,} labelled rows to {out}" + (f": {sources}" if sources else ""))
+    if images.names:
+        _say(f"wrote their {len(images.names):,} images to {images.folder}")
     if done.erased:
         _say(f"note: {done.erased:,} more were erased, or are past their retention")
     if done.incomplete:

@@ -208,6 +208,11 @@ class AsyncClient:
                 return found
             await _pace(asked, deadline)
 
+    async def image(self, of: Review | str, feature: str | None = None, size: int | None = None) -> bytes:
+        """A JPEG or PNG copy of the image of a review that you hold, or of a decision by its id. It is upright."""
+        route = path("reviews", of.id, "image") if isinstance(of, Review) else path("decisions", of, "image")
+        return bytes(await self._call("GET", route, query={"feature": feature, "size": size}))
+
     async def decisions(
         self,
         model: str | None = None,

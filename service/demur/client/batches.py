@@ -31,7 +31,7 @@ def batches(
     instances: Iterable[Instance], per_instance: Mapping[str, Sequence[Any] | None], shared: Mapping[str, Any]
 ) -> Iterator[Batch]:
     """The same arguments give the same bodies, so a repeated call matches its idempotency keys."""
-    if isinstance(instances, Mapping | str) or hasattr(instances, "columns"):
+    if isinstance(instances, Mapping | str | bytes) or hasattr(instances, "columns"):
         cause = "expected a list of instances; put a single one in a list, and give a data frame's rows as dicts"
         raise InvalidInput(cause, "instances")
     rows = [encoded(_with_nulls(instance)) for instance in instances]

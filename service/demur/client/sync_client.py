@@ -136,6 +136,7 @@ class Client:
     predict = _blocking(AsyncClient.predict)
     decision = _blocking(AsyncClient.decision)
     decisions = _iterating(AsyncClient.decisions)
+    image = _blocking(AsyncClient.image)
     final_labels = _blocking(AsyncClient.final_labels)
     cancel = _blocking(AsyncClient.cancel)
     erase = _blocking(AsyncClient.erase)

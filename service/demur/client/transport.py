@@ -1,5 +1,6 @@
 """Sends one request with retries, and turns an error response into an exception."""
 
+import base64
 import json
 import math
 import time
@@ -44,6 +45,8 @@ def encoded(value: object) -> bytes:
 def _plain(value: Any) -> object:
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, bytes):  # an image file
+        return base64.b64encode(value).decode()
     if hasattr(value, "tolist"):  # numpy's arrays and scalars
         return value.tolist()
     raise errors.InvalidInput(f"a {type(value).__name__} cannot be sent as JSON")
@@ -65,7 +68,7 @@ class Transport:
     ) -> Any:
         """The call must be safe to repeat. `wait` is how long the service may hold it before it answers.
 
-        Returns the answer's JSON, unless it is to be saved as a file.
+        Returns the answer's JSON, or an image's bytes, unless it is to be saved as a file.
         """
         request = self.http.build_request(
             method,
@@ -92,6 +95,8 @@ class Transport:
                 if response.status_code != 200:
                     retry_after = int(asked) if (asked := response.headers.get("retry-after", "")).isdecimal() else 0
                     raise _error(response)
+        if response.headers.get("content-type", "").startswith("image/"):
+            return response.content
         try:
             return None if save_as else response.json()
         except ValueError:

@@ -1,19 +1,20 @@
 """Reading decisions back in bulk, with a transaction for each page, so that a running service is not delayed."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
 from demur.db.database import Database, Transaction
-from demur.records import chances, ids, payloads, results
+from demur.records import attachments, chances, ids, payloads, results
 from demur.records.labels import Source
 from demur.registry.bundles import StoredBundle
 from demur.stats.sampling import Chances
 
 _PAGE = 2000  # decisions, or labels
+_PAGE_BYTES = 32 << 20  # of large texts and images
 _SMALL_PAGE = 256  # where a row may be tens of kilobytes
 
 
@@ -36,6 +37,7 @@ class Page:
 
 @dataclass(frozen=True)
 class Labelled:
+    decision: str
     bundle: StoredBundle
     true: TrueLabel
     even_chance: float | None  # Its chance of being in the even sample of all traffic, or None if it is not in it.
@@ -56,7 +58,10 @@ def labelled(database: Database, bundles: Sequence[StoredBundle], since: float, 
     after, by_id = ids.first_id_at(since), {bundle.id: bundle for bundle in bundles}
     while found := database.read(_labelled, by_id, after, contexts):
         rows, after = found
-        yield from rows
+        for row in rows:  # Attachments are read one decision at a time, since each may be megabytes.
+            if attachments.has_stand_ins(row.instance):
+                row = replace(row, instance=database.read(attachments.whole, row.decision, row.instance))
+            yield row
 
 
 def has_requests(tx: Transaction, bundle: int, since: float) -> bool:
@@ -82,12 +87,13 @@ def count_drawn(database: Database, bundle: StoredBundle, since: float) -> int:
 
 
 def _page(tx: Transaction, bundle: int, after: str, end: str) -> tuple[Page, str] | None:
-    query = "SELECT id, length(results) FROM requests WHERE bundle = ? AND id > ? AND id < ? ORDER BY id LIMIT ?"
-    wanted, size = [], 0
-    for request, length in tx.run(query, bundle, after, end, _PAGE):
-        if size < _PAGE * results.SIZE:
+    query = f"""SELECT id, length(results), {attachments.SIZE_OF_REQUEST} FROM requests
+                WHERE bundle = ? AND id > ? AND id < ? ORDER BY id LIMIT ?"""
+    wanted, size, attached = [], 0, 0
+    for request, length, its_attached in tx.run(query, bundle, after, end, _PAGE):
+        if size < _PAGE * results.SIZE and attached < _PAGE_BYTES:
             wanted.append(request)
-            size += length
+            size, attached = size + length, attached + its_attached
     if not wanted:
         return None
 
@@ -134,7 +140,16 @@ def _labelled(
                 decision = ids.decision_id(request, index)
                 instance, context = sent.get(index) or _reviews_copy(tx, decision)
                 even = chances.in_even_sample(decision, batch, results.result_at(packed, index))
-                found.append(Labelled(bundles[bundle], true, batch.floor if even else None, instance, context))
+                found.append(
+                    Labelled(
+                        ids.decision_id(request, index),
+                        bundles[bundle],
+                        true,
+                        batch.floor if even else None,
+                        instance,
+                        context,
+                    )
+                )
     return found, last
 
 

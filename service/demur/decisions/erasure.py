@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from demur.auth.scopes import Scope
 from demur.db.database import Transaction
 from demur.decisions.reading import Located, locate, locate_all
-from demur.records import history, payloads, references
+from demur.records import attachments, history, payloads, references
 from demur.reviews import lifecycle
 
 
@@ -17,6 +17,7 @@ def erase(tx: Transaction, decision: str, scope: Scope, actor: str) -> None:
     found = locate(tx, decision, scope, lock=True)
     review = lifecycle.find(tx, decision, lock=True)
     payloads.erase(tx, found.request, found.index)
+    attachments.erase(tx, decision)
     references.erase(tx, found.bundle.model, decision)
     tx.run("UPDATE reviews SET instance = NULL, context = NULL WHERE decision = ?", decision)
     tx.run("UPDATE history SET note = NULL WHERE decision = ? AND note IS NOT NULL", decision)

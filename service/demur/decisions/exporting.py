@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from demur.bundle.cells import as_cell
 from demur.db.database import Database
 from demur.decisions import bulk
+from demur.decisions.exported_images import ExportedImages
 from demur.decisions.sampling import Sampling
 from demur.registry.bundles import StoredBundle
 
@@ -26,7 +27,13 @@ class Exported:
 
 
 def export_labels(
-    database: Database, bundles: Sequence[StoredBundle], file: TextIO, since: float, sampling: Sampling, contexts: bool
+    database: Database,
+    bundles: Sequence[StoredBundle],
+    file: TextIO,
+    since: float,
+    sampling: Sampling,
+    contexts: bool,
+    images: ExportedImages,
 ) -> Exported:
     """`bundles` are one model's versions, newest first. The columns cover every version that has decisions."""
     used = [bundle for bundle in bundles if database.read(bulk.has_requests, bundle.id, since)] or bundles[:1]
@@ -44,6 +51,8 @@ def export_labels(
         if instance is None:
             exported.erased += 1
             continue
+        for name in (row.bundle.features[i] for i in row.bundle.images):
+            instance[name] = images.cell(instance[name])
         weight = 1 / row.even_chance if row.even_chance and sampling is Sampling.RANDOM else row.true.weight
         cells = [*map(instance.get, features), row.bundle.classes[row.true.label], row.true.source, f"{weight:.12g}"]
         context = [None if row.context is None else to_json(row.context).decode()] if contexts else []

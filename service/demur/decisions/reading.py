@@ -11,7 +11,7 @@ from demur.bundle.decisions import describe
 from demur.db.database import Transaction
 from demur.decisions.shapes import Status, StoredDecision
 from demur.errors import NotFound
-from demur.records import history, ids, labels, payloads, references, results
+from demur.records import attachments, history, ids, labels, payloads, references, results
 from demur.registry.bundles import StoredBundle, get_bundle
 from demur.reviews import lifecycle
 
@@ -67,12 +67,15 @@ def changes_in(entries: list[history.HistoryEntry]) -> list[history.HistoryEntry
     return [entry for entry in entries if entry.action in _CHANGES]
 
 
-def sent(tx: Transaction, found: Located, review: lifecycle.Review | None) -> tuple[Any, Any]:
+def sent(tx: Transaction, found: Located, review: lifecycle.Review | None, images: bool = True) -> tuple[Any, Any]:
     """The instance and the context. The instance is None only once it was erased, or retention removed it."""
-    return (review.instance, review.read_context()) if review else payloads.read(tx, found.request, found.index)
+    instance, context = (
+        (review.instance, review.read_context()) if review else payloads.read(tx, found.request, found.index)
+    )
+    return attachments.whole(tx, found.id, instance, () if images else found.bundle.images), context
 
 
-def read(tx: Transaction, decision: str, scope: Scope, sees_audits: bool) -> StoredDecision:
+def read(tx: Transaction, decision: str, scope: Scope, sees_audits: bool, images: bool = True) -> StoredDecision:
     found = locate(tx, decision, scope, lock=False)
     bundle, result = found.bundle, found.result
     review = lifecycle.find(tx, decision, lock=False)
@@ -96,7 +99,7 @@ def read(tx: Transaction, decision: str, scope: Scope, sees_audits: bool) -> Sto
     if review and review.kind == "audit" and review.is_open and not sees_audits:
         later = [entry for entry in later if entry.action in ("feedback", "corrected")]
 
-    instance, context = sent(tx, found, review)
+    instance, context = sent(tx, found, review, images)
     return StoredDecision(
         **describe([result], bundle.classes, queued=result.queued)[0]
         | {"id": decision, "label": bundle.class_name(label)},

@@ -50,8 +50,9 @@ def _remove(tx: Transaction, request: str, cutoff: float) -> None:
             f"UPDATE history SET note = NULL WHERE {own} AND note IS NOT NULL AND decision NOT IN ({kept})",
             *(*bounds, *bounds, cutoff),
         )
+        tx.run(f"DELETE FROM attachments WHERE {own} AND decision NOT IN ({kept})", *bounds, *bounds, cutoff)
         return
-    for table in ("reviews", "verdicts", "skips", "history", "labels"):
+    for table in ("attachments", "reviews", "verdicts", "skips", "history", "labels"):
         tx.run(f"DELETE FROM {table} WHERE {own}", *bounds)
     tx.run("DELETE FROM payloads WHERE request = ?", request)
     tx.run("DELETE FROM requests WHERE id = ?", request)

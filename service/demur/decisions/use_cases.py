@@ -7,6 +7,7 @@ from demur.decisions import correcting, erasure, reading
 from demur.decisions.feedback_requests import FeedbackRequests
 from demur.decisions.finding import listing
 from demur.decisions.finding.filters import Filters
+from demur.decisions.images import Images
 from demur.decisions.shapes import CorrectQuestion, DecisionsAnswer, StoredDecision
 from demur.long_polls import Disconnected, LongPolls
 from demur.metrics import Metrics
@@ -19,20 +20,23 @@ class Decisions:
     def __init__(self, database: AsyncDatabase, metrics: Metrics, polls: LongPolls, mask: IdMask) -> None:
         self._database, self._metrics, self._polls, self._mask = database, metrics, polls, mask
         self.feedback = FeedbackRequests(database, metrics, mask)
+        self.images = Images(database, mask)
 
-    async def read(self, who: Principal, decision: str) -> StoredDecision:
+    async def read(self, who: Principal, decision: str, images: bool = True) -> StoredDecision:
         # While the service is open, whoever reads a decision may also be the one who audits it.
         sees_audits = who.role is Role.ADMIN and bool(who.name)
-        found = await self._database.read(reading.read, self._mask(decision), who.scope, sees_audits)
+        found = await self._database.read(reading.read, self._mask(decision), who.scope, sees_audits, images)
         return found.model_copy(update={"id": decision})
 
-    async def wait_for(self, who: Principal, decision: str, seconds: float, left: Disconnected) -> StoredDecision:
+    async def wait_for(
+        self, who: Principal, decision: str, seconds: float, left: Disconnected, images: bool = True
+    ) -> StoredDecision:
         async def settled() -> bool:
             return not await self._database.read(reading.is_pending, self._mask(decision))
 
-        found = await self.read(who, decision)
+        found = await self.read(who, decision, images)
         if found.status == "pending" and seconds and await self._polls.until(settled, seconds, who, left):
-            return await self.read(who, decision)
+            return await self.read(who, decision, images)
         return found
 
     async def page(
@@ -67,8 +71,10 @@ class Decisions:
             if cursor is None:
                 return erased
 
-    async def correct(self, who: Principal, decision: str, question: CorrectQuestion) -> StoredDecision:
+    async def correct(
+        self, who: Principal, decision: str, question: CorrectQuestion, images: bool = True
+    ) -> StoredDecision:
         correction = (who.name, question.label, question.note, question.revision)
         new_label = await self._database.write(correcting.correct, self._mask(decision), who.scope, *correction)
         self._metrics.count_labels([new_label])
-        return await self.read(who, decision)
+        return await self.read(who, decision, images)

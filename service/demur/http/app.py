@@ -16,6 +16,7 @@ from demur.http.v1 import (
     decisions,
     events,
     identity,
+    images,
     labels,
     models,
     preview,
@@ -62,6 +63,7 @@ def create_app(service: Service, lifespan: Callable[[FastAPI], AbstractAsyncCont
         labels,
         events,
         webhooks,
+        images,
         identity,
     ):
         app.include_router(module.router, responses=problems.responses(401, 403, 408, 413, 422, 503))

@@ -17,6 +17,7 @@ Headers = Mapping[bytes, bytes]
 Reply = tuple[bytes, bytes, Mapping[str, str]]  # A media type, a body and further headers.
 
 LARGEST_BODY = 16 << 20
+LARGEST_IMAGE_BODY = 40 << 20  # For a model with an image feature. It holds the largest image file as base64.
 LARGEST_OTHER_BODY = 256 << 10  # For routes that take no list of instances or labels.
 _LARGEST_CONTEXT = 64 << 10
 _DEEPEST = 32

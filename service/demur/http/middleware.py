@@ -13,7 +13,7 @@ from demur.auth.keys import hash_of
 from demur.auth.roles import ANYONE, Principal
 from demur.auth.scopes import UnknownModel
 from demur.http import cookies, pages, queries
-from demur.http.decoding import LARGEST_BODY, LARGEST_OTHER_BODY, Headers, Reply
+from demur.http.decoding import LARGEST_BODY, LARGEST_IMAGE_BODY, LARGEST_OTHER_BODY, Headers, Reply
 from demur.http.exchanges import AsgiExchange, Exchange, HeaderList, MemoryBudget
 from demur.http.json_limits import check_containers
 from demur.http.origins import check_same_origin
@@ -60,7 +60,7 @@ class Middleware:
                     who.scope.require(named[1])  # Here no route can forget it, and predictions pass here too.
                 large = prediction or path == "/v1/feedback"
                 if large or not (exchange.method == "POST" and _STREAMED.fullmatch(path)):
-                    body = await exchange.read_body(LARGEST_BODY if large else LARGEST_OTHER_BODY)
+                    body = await exchange.read_body(self._largest_body(exchange) if large else LARGEST_OTHER_BODY)
                 else:
                     exchange.charge(0)
             if prediction and who:
@@ -93,6 +93,12 @@ class Middleware:
                 log, name = logs.warning if status >= 500 else logs.info, (who and who.name) or None
                 ms = round(seconds * 1e3, 1)
                 log("request", method=exchange.method, route=route, status=status, ms=ms, who=name, cause=cause)
+
+    def _largest_body(self, exchange: Exchange) -> int:
+        named = _MODEL_PATH.match(exchange.path) if exchange.unread else None  # Most bodies have arrived whole.
+        served = self._service.catalog.served(named[1]) if named else None
+        encoders = served.model.bundle.manifest.encoders if served else ()
+        return LARGEST_IMAGE_BODY if any(encoder.type == "image" for encoder in encoders) else LARGEST_BODY
 
 
 def _request_id(headers: Headers) -> bytes:

@@ -12,6 +12,7 @@ import orjson
 from pydantic_core import from_json, to_json
 
 from demur.db.database import Row, Transaction
+from demur.records import attachments
 
 _PART = 256
 _PART_WITH_CONTEXTS = 32
@@ -45,9 +46,12 @@ def _joined(values: Sequence[bytes]) -> bytes:
 
 
 def instances_of(tx: Transaction, requests: Sequence[str]) -> list[Row]:
-    """Returns the request id, first index and instances of each part."""
+    """Returns the request id, first index and instances of each part, with their attachments."""
     first = tx.run_in("SELECT id, 0, instances FROM requests WHERE instances IS NOT NULL AND id IN (...)", requests)
-    return first + tx.run_in("SELECT request, start, instances FROM payloads WHERE request IN (...)", requests)
+    later = tx.run_in("SELECT request, start, instances FROM payloads WHERE request IN (...)", requests)
+    return [
+        (request, start, attachments.whole_part(tx, request, start, part)) for request, start, part in first + later
+    ]
 
 
 def remove(tx: Transaction, request: str) -> None:

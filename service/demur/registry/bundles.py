@@ -25,6 +25,7 @@ class StoredBundle:
     classes: tuple[str, ...]
     features: tuple[str, ...]
     score_only: bool
+    images: tuple[int, ...] = ()  # which of the features are images
 
     def class_name(self, label: int | None) -> str | None:
         return None if label is None or label < 0 else self.classes[label]
@@ -80,8 +81,10 @@ def bundles_of(tx: Transaction, model: str) -> list[StoredBundle]:
 
 @lru_cache(maxsize=64)
 def _parsed(bundle: int, model: str, version: int, classes: str, features: str, score_only: int) -> StoredBundle:
-    names = tuple(feature["name"] for feature in json.loads(features))
-    return StoredBundle(bundle, model, version, tuple(json.loads(classes)), names, bool(score_only))
+    described = json.loads(features)
+    names = tuple(feature["name"] for feature in described)
+    images = tuple(i for i, feature in enumerate(described) if feature.get("type") == "image")
+    return StoredBundle(bundle, model, version, tuple(json.loads(classes)), names, bool(score_only), images)
 
 
 def describe_version(tx: Transaction, model: str, version: int) -> VersionAnswer:

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 
 from demur.auth.scopes import Scope, UnknownModel
 from demur.db.database import Transaction
-from demur.records import history
+from demur.records import attachments, history
 from demur.registry.bundles import get_bundles
 from demur.registry.review_settings import ReviewSettings, all_settings
 from demur.reviews import mixing
 from demur.reviews.candidates import Candidates
 from demur.reviews.lifecycle import CLAIMS_IN_HISTORY, Review
 from demur.reviews.shapes import ClaimedReview
+
+_MOST_CHARACTERS = 32 << 20  # of large texts and images, after which a claim takes no further review
 
 _Leased = tuple[Review, str]  # a review as it was found, and the lease that it is under now
 
@@ -29,6 +31,7 @@ def claim(
     claim_id: str | None = None,
     resume: bool = False,
     machine: bool = False,
+    images: bool = True,
 ) -> list[ClaimedReview]:
     """With `resume`, what this reviewer holds comes first. Then come fresh reviews, and last their skipped ones."""
     settings = all_settings(tx)
@@ -40,7 +43,7 @@ def claim(
     for take in (claiming.take_fresh, claiming.take_skipped):
         if len(taken) < limit:
             taken += take(limit - len(taken))
-    return claiming.shown(taken)
+    return claiming.shown(taken, images)
 
 
 def _lease_prefix(claim_id: str | None) -> str:
@@ -48,17 +51,18 @@ def _lease_prefix(claim_id: str | None) -> str:
     return "" if claim_id is None else hashlib.sha256(claim_id.encode()).hexdigest()[:16]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Claiming:
     tx: Transaction
     candidates: Candidates
     lease_prefix: str
     lease_seconds: float | None
     settings: Mapping[str, ReviewSettings]
+    characters: int = 0  # of the large texts and images taken so far
 
     def resume(self, limit: int) -> list[_Leased]:
         """The leases stay the same, so that a verdict that is already on its way still counts."""
-        held = self.candidates.lock_held(self.lease_prefix, limit)
+        held = self._fitting(self.candidates.lock_held(self.lease_prefix, limit))
         for review in held:
             query = "UPDATE reviews SET lease_expires_at = ? WHERE decision = ?"
             self.tx.run(query, self._expiry(review), review.decision)
@@ -81,11 +85,12 @@ class _Claiming:
     def take_skipped(self, limit: int) -> list[_Leased]:
         return self._lease(self.candidates.lock_these(self.candidates.skipped(limit)))
 
-    def shown(self, taken: list[_Leased]) -> list[ClaimedReview]:
+    def shown(self, taken: list[_Leased], images: bool) -> list[ClaimedReview]:
         bundles, claimed = get_bundles(self.tx, [review.bundle for review, _ in taken]), []
         for review, lease in taken:
             bundle = bundles[review.bundle]
             shows_suggestion = self.settings[review.model].show_suggestion and review.kind == "review"
+            instance = attachments.whole(self.tx, review.decision, review.instance, () if images else bundle.images)
             claimed.append(
                 ClaimedReview(
                     id=review.decision,
@@ -95,7 +100,7 @@ class _Claiming:
                     version=bundle.version,
                     queue=review.named_queue,
                     classes=bundle.classes,
-                    instance=None if bundle.score_only else bundle.by_name(review.instance),
+                    instance=None if bundle.score_only else bundle.by_name(instance),
                     context=review.read_context(),
                     suggestion=bundle.class_name(review.suggestion) if shows_suggestion else None,
                 )
@@ -103,7 +108,7 @@ class _Claiming:
         return claimed
 
     def _lease(self, reviews: list[Review]) -> list[_Leased]:
-        reviewer = self.candidates.reviewer
+        reviewer, reviews = self.candidates.reviewer, self._fitting(reviews)
         taken = [(review, self.lease_prefix + secrets.token_hex(16)) for review in reviews]
         for review, lease in taken:
             self.tx.run(
@@ -114,6 +119,14 @@ class _Claiming:
         if entries := [(review.decision, None) for review in reviews if review.claims < CLAIMS_IN_HISTORY]:
             history.add_all(self.tx, entries, reviewer, "claimed")
         return taken
+
+    def _fitting(self, reviews: list[Review]) -> list[Review]:
+        """The first ones, until the claim is full. The others are only locked, and wait for the next claim."""
+        for i, review in enumerate(reviews):
+            if self.characters >= _MOST_CHARACTERS:
+                return reviews[:i]
+            self.characters += attachments.size(review.instance)
+        return reviews
 
     def _expiry(self, review: Review) -> float:
         return self.candidates.now + (self.lease_seconds or self.settings[review.model].lease_seconds)

@@ -25,6 +25,7 @@ class ClaimQuestion(RequestBody):
     claim_id: ClaimId | None = Field(
         None, description="Any text that marks this claim's leases. With it, `resume` returns only those so marked."
     )
+    images: bool = Field(True, description="If false, `instance` gives only the size of each image.")
 
 
 class LeaseQuestion(RequestBody):

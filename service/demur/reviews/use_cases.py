@@ -24,7 +24,7 @@ class Reviews:
         if not (name := who.name or asked.reviewer):
             raise InvalidInput("is required while the service has no keys", "reviewer")
         asking = (who.scope.in_queue(asked.queue), name, asked.model)
-        claim = (*asking, asked.limit, asked.lease_seconds, asked.claim_id, asked.resume, who.machine)
+        claim = (*asking, asked.limit, asked.lease_seconds, asked.claim_id, asked.resume, who.machine, asked.images)
         return self._masked(
             await self._polls.until(lambda: self._database.write(claiming.claim, *claim), asked.wait_seconds, who, left)
         )

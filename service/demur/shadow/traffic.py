@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from demur.db.database import Transaction
-from demur.records import chances, payloads
+from demur.records import attachments, chances, payloads
 from demur.stats.sampling import Chances
 
 _MOST_BYTES = 8 << 20  # Of instances, after which a read takes no further request.
-_SIZES = """SELECT id, length(instances)
+_SIZES = f"""SELECT id, length(instances) + {attachments.SIZE_OF_REQUEST}
                 + coalesce((SELECT sum(length(instances)) FROM payloads WHERE request = requests.id), 0)
             FROM requests WHERE instances IS NOT NULL AND id IN (...)"""
 _REQUESTS = f"""SELECT id, rule, (SELECT policy FROM rules WHERE rules.id = rule), results, {chances.COLUMNS}

@@ -11,16 +11,14 @@ const FEW = 12;
 let onlyUnusual = false; // The reviewer's choice is kept from case to case.
 
 /**
- * @param {Record<string, Api.Scalar>} instance
+ * @param {Record<string, Api.Value>} instance
+ * @param {(Api.Feature | { name: string })[]} described
  * @param {Api.Version | null} version
  */
-export function features(instance, version) {
-  // The order comes from the version, because JavaScript moves keys that look like numbers to the front.
-  /** @type {(Api.Feature | { name: string })[]} */
-  const described = version?.features ?? Object.keys(instance).map((name) => ({ name }));
+export function features(instance, described, version) {
   const ranged = version !== null && !version.score_only;
   const all = described.map((feature) => {
-    const value = instance[feature.name];
+    const value = /** @type {Api.Scalar} */ (instance[feature.name]);
     return { name: feature.name, value, ...(ranged && "type" in feature && compareWithTraining(feature, value)) };
   });
   const unusual = all.filter(({ flag }) => flag);

@@ -32,6 +32,8 @@ export function compareWithTraining(feature, value) {
       return ofCategory(feature, value);
     case "boolean":
       return ofBoolean(feature, value);
+    default:
+      return {};
   }
 }
 

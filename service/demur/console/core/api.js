@@ -35,7 +35,7 @@ export class ApiError extends Error {
 }
 
 /**
- * The caller declares the answer's type, from types/api.d.ts.
+ * The caller declares the answer's type, from types/api.d.ts. An image is a Blob.
  * @template T
  * @param {string} path
  * @param {CallOptions} [options]
@@ -78,7 +78,8 @@ async function call(path, { key = connection.key, person = connection.person, ti
       cache: "no-store",
       signal: AbortSignal.timeout(timeout),
     });
-    answer = JSON.parse(await response.text(), keepLongIntegers);
+    const isImage = response.headers.get("content-type")?.startsWith("image/");
+    answer = isImage ? await response.blob() : JSON.parse(await response.text(), keepLongIntegers);
   } catch {
     response = null;
   }

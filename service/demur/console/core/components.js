@@ -6,7 +6,7 @@ import { icon } from "./icons.js";
 
 /**
  * `aside` is shown at the other end of the title's line.
- * @param {string} title
+ * @param {Child} title
  * @param {Child} aside
  * @param {...Child} content
  */

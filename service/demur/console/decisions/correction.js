@@ -57,7 +57,7 @@ export function correctionForm(first, classes, show, read) {
     const body = { label: chosen(), note: note.value.trim().toWellFormed() || undefined, revision: seen };
     try {
       /** @type {Api.Decision} */
-      const saved = await post(path`v1/decisions/${first.id}/correct`, body);
+      const saved = await post(path`v1/decisions/${first.id}/correct?images=false`, body);
       [seen, asking] = [saved.revision, false];
       form.reset();
       show(saved);

@@ -1,6 +1,7 @@
 // The cases that a reviewer has claimed: the open one and the next. This claims them, renews their leases and
 // releases them.
 
+import { prefetchImages } from "../case/image.js";
 import { versionOf } from "../case/versions.js";
 import { ApiError, post, serviceNow } from "../core/api.js";
 import { ignoreApiError } from "../core/loading.js";
@@ -147,15 +148,18 @@ export class Claims extends EventTarget {
       limit: MAX_CASES - this.cases.length,
     };
     const { id, limit } = this.#unanswered;
+    const body = { ...this.#claimRequest, limit, claim_id: id, resume, images: false };
     try {
       /** @type {Api.Claim} */
-      const { reviews } = await post("v1/reviews/claim", { ...this.#claimRequest, limit, claim_id: id, resume });
+      const { reviews } = await post("v1/reviews/claim", body);
       this.#unanswered = null;
       const fresh = reviews.filter((review) => !this.#adopt(review));
       if (this.#closed) return this.#outbox.release(fresh);
       for (const review of fresh) this.cases.push({ ...review, renewAt: renewalTime(review) });
       // Fetch the versions now, so that each case appears together with its usual ranges.
-      await Promise.all(fresh.map((review) => versionOf(review).catch(ignoreApiError)));
+      /** @param {Api.Case} review */
+      const prepare = (review) => versionOf(review).then((version) => prefetchImages(review, version), ignoreApiError);
+      await Promise.all(fresh.map(prepare));
       this.#nextClaim = reviews.length < limit ? Date.now() + POLL_MS : 0;
       this.status = reviews.length < limit ? "empty" : "loading";
       this.error = null;

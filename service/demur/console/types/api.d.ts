@@ -46,7 +46,11 @@ declare namespace Api {
     categories: string[];
     shares: number[];
   }
-  type Feature = NumberFeature | DateFeature | CategoryFeature;
+  interface ContentFeature {
+    name: string;
+    type: "text" | "image";
+  }
+  type Feature = NumberFeature | DateFeature | CategoryFeature | ContentFeature;
 
   interface Version {
     name: string;
@@ -165,12 +169,14 @@ declare namespace Api {
 
   // Reviews and decisions
 
+  /** An object stands in for an image, and in a list also for a long text. */
+  type Value = Scalar | { characters: number; start?: string };
   /** The fields that reviews and decisions share. */
   interface Case {
     id: string;
     model: string;
     version: number;
-    instance: Record<string, Scalar> | null;
+    instance: Record<string, Value> | null;
     context: Json;
     suggestion?: string | null;
   }

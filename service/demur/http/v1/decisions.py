@@ -28,6 +28,7 @@ _MOST_PER_PAGE = 10_000
 _HALF_A_MICROSECOND = 5e-7  # A decision's time is shown rounded, and the time that is shown must find it.
 _BLANK_IS_NONE = BeforeValidator(lambda given: given or None)
 
+_Images = Annotated[bool, Query(description="If false, `instance` gives only the size of each image.")]
 _Model = Annotated[str | None, _BLANK_IS_NONE, Query(description="Default: every model.")]
 _CallerName = Annotated[
     Annotated[str, Field(pattern=r"^[^\x00]+$")] | None,
@@ -84,9 +85,11 @@ async def erase_by_reference(
 
 
 @router.get("/v1/decisions/{id}", responses=responses(404))
-async def get_decision(id: str, who: Caller, service: TheService, request: Request, wait: Wait = 0) -> StoredDecision:
+async def get_decision(
+    id: str, who: Caller, service: TheService, request: Request, wait: Wait = 0, images: _Images = True
+) -> StoredDecision:
     """A decision with the label that now stands. With `wait`, a pending one is answered as soon as it is settled."""
-    return await service.decisions.wait_for(who, id, wait, request.is_disconnected)
+    return await service.decisions.wait_for(who, id, wait, request.is_disconnected, images)
 
 
 @router.post("/v1/decisions/{id}/cancel", responses=responses(404, 409))
@@ -102,12 +105,14 @@ async def erase(id: str, who: Caller, service: TheService) -> StoredDecision:
 
 
 @router.post("/v1/decisions/{id}/correct", responses=responses(404, 409))
-async def correct(id: str, question: CorrectQuestion, who: Admin, service: TheService) -> StoredDecision:
+async def correct(
+    id: str, question: CorrectQuestion, who: Admin, service: TheService, images: _Images = True
+) -> StoredDecision:
     """An admin's last word: settle an escalated or pending review, or replace the label that stands.
 
     A pending audit keeps its place in the queue. Sending a correction twice counts once.
     """
-    return await service.decisions.correct(who, id, question)
+    return await service.decisions.correct(who, id, question, images)
 
 
 @router.post("/v1/feedback")
