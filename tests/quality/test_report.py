@@ -79,7 +79,7 @@ def test_with_every_decision_labelled_the_figures_are_those_of_the_labels(api, a
     assert set(np.diff([datetime.fromisoformat(p["start"]).timestamp() for p in report["series"]])) == {report["step"]}
 
     api.call("POST", "/v1/feedback", {"labels": [{"id": d["id"], "label": flipped(d["label"])} for d in accepted]})
-    assert quality(api, model)["audited_error_rate"] == report["audited_error_rate"]
+    assert limits(quality(api, model)["audited_error_rate"]) == exact_interval(len(accepted), len(accepted))
 
 
 def test_the_queue_and_reviewers_are_counted_without_telling_audits_apart(api, add_model):

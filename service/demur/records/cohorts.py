@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from demur.db.database import Transaction, hashed_id
+from demur.registry import revisions
 from demur.registry.bundles import StoredBundle
 
 
@@ -17,6 +18,7 @@ class Cohort(NamedTuple):
     classes: Sequence[str] = ()
     policy: str | None = None  # None if only a release without cohorts has served this version.
     served: bool = True
+    complete_feedback: bool = False  # As the model's settings say now.
 
 
 def register(tx: Transaction, bundle: StoredBundle, policy: str, served: bool) -> int:
@@ -34,8 +36,9 @@ def of_model(tx: Transaction, model: str, version: int | None) -> dict[int, Coho
     """By id. Every bundle's own id is among them, since reviewers' work is counted under it."""
     query = """SELECT bundle, cohorts.id, policy, served FROM cohorts JOIN bundles ON bundles.id = bundle
                WHERE model = ?"""
+    complete = (revision := revisions.find(tx, model)) is not None and revision.values.get("feedback") == "complete"
     found = {
-        bundle: Cohort(number, json.loads(classes))
+        bundle: Cohort(number, json.loads(classes), complete_feedback=complete)
         for bundle, number, classes in tx.run("SELECT id, version, classes FROM bundles WHERE model = ?", model)
         if version in (None, number)
     }
