@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from demur.db.database import Database, Transaction
-from demur.records import attachments, chances, ids, payloads, results
+from demur.records import attachments, chances, ids, payloads, references, results
 from demur.records.labels import Source
 from demur.registry.bundles import StoredBundle
 from demur.stats.sampling import Chances
@@ -43,6 +43,7 @@ class Labelled:
     even_chance: float | None  # Its chance of being in the even sample of all traffic, or None if it is not in it.
     instance: list[Any] | None
     context: Any
+    reference: str | None
 
 
 def pages(database: Database, bundle: StoredBundle, since: float) -> Iterator[Page]:
@@ -129,6 +130,7 @@ def _labelled(
                 WHERE bundle + 0 IN ({", ".join(map(str, bundles))}) AND id IN (...)"""  # + 0 avoids that index
     requests = {request: rest for request, *rest in tx.run_in(query, list({request for (request, _), _ in labels}))}
 
+    reference_of = references.of(tx, [ids.decision_id(*place) for place, _ in labels if place[0] in requests])
     found = []
     for request, own in groupby(labels, lambda pair: pair[0][0]):
         if request in requests:
@@ -140,16 +142,8 @@ def _labelled(
                 decision = ids.decision_id(request, index)
                 instance, context = sent.get(index) or _reviews_copy(tx, decision)
                 even = chances.in_even_sample(decision, batch, results.result_at(packed, index))
-                found.append(
-                    Labelled(
-                        ids.decision_id(request, index),
-                        bundles[bundle],
-                        true,
-                        batch.floor if even else None,
-                        instance,
-                        context,
-                    )
-                )
+                chance, reference = batch.floor if even else None, reference_of.get(decision)
+                found.append(Labelled(decision, bundles[bundle], true, chance, instance, context, reference))
     return found, last
 
 

@@ -13,6 +13,7 @@ from demur.db.database import Database
 from demur.decisions import bulk
 from demur.decisions.exported_images import ExportedImages
 from demur.decisions.sampling import Sampling
+from demur.records import reference_index
 from demur.registry.bundles import StoredBundle
 
 
@@ -38,7 +39,9 @@ def export_labels(
     """`bundles` are one model's versions, newest first. The columns cover every version that has decisions."""
     used = [bundle for bundle in bundles if database.read(bulk.has_requests, bundle.id, since)] or bundles[:1]
     features = list(dict.fromkeys(name for bundle in used for name in bundle.features))
-    extras = [_unused_name(name, features) for name in ("label", "label_source", "weight", "context")[: 3 + contexts]]
+    referenced = database.read(reference_index.has_any, bundles[0].model)
+    added = ["label", "label_source", "weight", *["context"] * contexts, *["reference"] * referenced]
+    extras = [_unused_name(name, features) for name in added]
     exported = Exported(extras[0], extras[2])
     # With this ending, a lone carriage return in a cell is quoted too.
     writer = csv.writer(file, lineterminator="\r\n")
@@ -56,7 +59,7 @@ def export_labels(
         weight = 1 / row.even_chance if row.even_chance and sampling is Sampling.RANDOM else row.true.weight
         cells = [*map(instance.get, features), row.bundle.classes[row.true.label], row.true.source, f"{weight:.12g}"]
         context = [None if row.context is None else to_json(row.context).decode()] if contexts else []
-        writer.writerow(map(_cell, cells + context))
+        writer.writerow(map(_cell, cells + context + [row.reference] * referenced))
         exported.by_source[row.true.source] += 1
         exported.incomplete += len(instance) < len(features)
 
