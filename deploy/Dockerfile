@@ -7,7 +7,7 @@ COPY training training
 COPY models/digits models/digits
 COPY models/breast-cancer models/breast-cancer
 RUN python -m venv --without-pip /opt/demur \
-    && python -m pip --python /opt/demur/bin/python install --no-cache-dir -c constraints.txt ".[postgres,sso]"
+    && python -m pip --python /opt/demur/bin/python install --no-cache-dir -c constraints.txt ".[image,postgres,sso,text]"
 
 FROM python:3.11-slim-bookworm
 RUN install -d -o 10001 -g 10001 /data

@@ -1,5 +1,6 @@
 // Whether recent inputs still look like the training rows.
 
+import { address } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { percent, plural } from "../core/format.js";
 import { card, numeric, table } from "../core/components.js";
@@ -17,7 +18,7 @@ const OUTPUTS = /** @type {const} */ ([
   ["novel", "Novel inputs"],
 ]);
 
-/** @typedef {Partial<Api.Shifted> & { key: string, title: Child, when: string }} Signal */
+/** @typedef {Partial<Api.Shifted> & { key: string, title: HTMLElement, when: string }} Signal */
 
 /**
  * The report describes only so many features, and gives just the names of the others that moved.
@@ -41,8 +42,27 @@ function signalsOf(drift, when) {
   ].sort((a, b) => Number(b.moved) - Number(a.moved) || b.shift - a.shift);
 }
 
-/** @param {Api.Quality} quality */
-export function driftCard({ drift: whole, recent_drift: recent }) {
+/**
+ * What to do about each text or image that moved. Only an admin may read the cases themselves.
+ * @param {Signal[]} signals
+ * @param {Api.Quality} quality
+ * @param {User} me
+ */
+function advice(signals, { model, reasons }, me) {
+  const novel = address("decisions", null, { list: "all", model, reason: "novel_input" });
+  const link = () => me.may("admin") && reasons.novel_input > 0 && h("a", { href: novel }, "See the novel inputs");
+  return signals.map(
+    ({ title, advice: text }) =>
+      text && h("div.notice.warn.advice", h("p", h("strong", title.cloneNode(true), ": "), text, " ", link())),
+  );
+}
+
+/**
+ * @param {Api.Quality} quality
+ * @param {User} me
+ */
+export function driftCard(quality, me) {
+  const { drift: whole, recent_drift: recent } = quality;
   // New drift shows in the last hour long before it shows in the whole period, so the last hour comes first.
   const fresh = recent.status === "drifting";
   const [tone, status] = STATUS[fresh ? "drifting" : whole.status];
@@ -65,6 +85,7 @@ export function driftCard({ drift: whole, recent_drift: recent }) {
   return card(
     "Drift",
     pill,
+    advice(signals, quality, me),
     table("Drift", ["Signal", "Values", numeric("Expected"), numeric("Seen")], shown.map(row)),
     h(
       "p.footnote",

@@ -56,7 +56,7 @@ export function show(main, view) {
       reasonsCard,
       evidenceCard,
       queueCard,
-      driftCard,
+      () => driftCard(quality, view.me),
       reviewersCard,
       classesCard,
     ];
