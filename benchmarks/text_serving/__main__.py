@@ -1,0 +1,109 @@
+"""The speed of serving text beside a plain FastAPI route, for docs/figures.md. Needs Linux, two cores and wrk.
+
+python -m benchmarks.text_serving --data FOLDER [--model models/NAME]
+
+Every server runs on the same one core, and they take turns. Each request is one of Banking77's test texts.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from itertools import cycle
+from pathlib import Path
+from statistics import median
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import psutil
+
+from benchmarks.serving.load import CROWD, LOAD_CORE, LONE, Endpoint, Workload, on_the_servers_core
+from benchmarks.serving.servers import running
+from benchmarks.splits import markdown, read
+from benchmarks.text_quantising import SPLITS, in_float32
+from demur_training.encoders.texts import text_encoder
+from tests.support.server import Server
+
+_TURN_SECONDS = 2
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, help="a folder with banking77.csv.gz")
+    parser.add_argument(
+        "--model", type=Path, help="a model that was trained on it with the defaults; else one is trained"
+    )
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each server gets at each workload")
+    arguments = parser.parse_args()
+    training, test = (read(arguments.data, "banking77")[split] for split in SPLITS["banking77"])
+    texts = test["text"].shuffle(seed=0).to_list()
+
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="demur-text-speed-")))
+        model = scratch / "models" / "tickets"
+        if arguments.model:
+            shutil.copytree(arguments.model, model)
+        else:
+            training.write_csv(table := scratch / "training.csv")
+            options = ["--label", "label", "--text", "text", "--out", model]
+            subprocess.run([sys.executable, "-m", "demur", "train", table, *options], check=True)
+        os.sched_setaffinity(0, {LOAD_CORE})
+        urls = _start(stack, scratch)
+        for workload in (CROWD, LONE):
+            _compare(urls, texts, workload, arguments.rounds)
+
+
+def _start(stack: ExitStack, scratch: Path) -> dict[str, str]:
+    urls = {
+        "Demur": stack.enter_context(Server(scratch, preexec_fn=on_the_servers_core)).url + "/v1/models/tickets/predict"
+    }
+    quantised = text_encoder(None)
+    (tokenizer := scratch / "tokenizer.json").write_bytes(quantised.files[quantised.spec.tokenizer_file])
+    for name, encoder in {
+        "plain FastAPI": in_float32(quantised),
+        "plain FastAPI, Demur's 8-bit graph": quantised,
+    }.items():
+        (graph := scratch / f"{len(urls)}.onnx").write_bytes(encoder.files[encoder.spec.graph_file])
+        command = "uvicorn --log-level warning --lifespan off --factory benchmarks.text_serving.plain:app"
+        env = {"GRAPH": str(graph), "TOKENIZER": str(tokenizer), "OPENBLAS_NUM_THREADS": "1"}
+        urls[name] = stack.enter_context(running(command, env))
+    return urls
+
+
+def _compare(urls: dict[str, str], texts: list[str], workload: Workload, rounds: int) -> None:
+    """Each figure is the median over the rounds; a ratio is taken within each."""
+    runs = {name: [] for name in urls}
+    for turn in range(rounds):
+        for name in list(urls)[:: 1 if turn % 2 else -1]:
+            bodies = cycle({"instances": [text]} for text in texts[turn % 6 * 500 :])
+            endpoint, before = Endpoint(urls[name], lambda _, bodies=bodies: next(bodies)), _servers_seconds()
+            runs[name].append((endpoint.load(workload, _TURN_SECONDS), _servers_seconds() - before))
+            _wait_until_idle()
+    rows = []
+    for name, own in runs.items():
+        _, rate, p50, p99 = map(median, zip(*(run for run, _ in own), strict=True))
+        ratio = median(a.rate / b.rate for (a, _), (b, _) in zip(runs["Demur"], own, strict=True))
+        cpu = median(1000 * seconds / run.requests for run, seconds in own)
+        rows.append([name, f"{rate:,.0f}", f"{ratio:.2f}", f"{cpu:.2f} ms", f"{p50:.1f} ms", f"{p99:.0f} ms"])
+    header = [str(workload), "requests a second", "Demur's rate over this", "CPU a request", "p50", "p99"]
+    print(markdown(header, rows), end="\n\n", flush=True)
+
+
+def _servers_seconds() -> float:
+    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
+
+
+def _wait_until_idle() -> None:
+    """A turn ends with requests in flight, which must not slow the next server."""
+    before = -1.0
+    while (seconds := _servers_seconds()) - before > 0.03:
+        before = seconds
+        time.sleep(0.2)
+
+
+if __name__ == "__main__":
+    main()
