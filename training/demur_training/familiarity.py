@@ -49,7 +49,12 @@ class Seen:
 
 
 def with_familiarity(
-    feature: Content, arrays: FeatureArrays, classes: Sequence[str], fitted: Seen, held_out: Seen | None = None
+    feature: Content,
+    arrays: FeatureArrays,
+    classes: Sequence[str],
+    fitted: Seen,
+    held_out: Seen | None = None,
+    least_threshold: float = 0.0,
 ) -> tuple[Content, FeatureArrays]:
     """The references and topics come from `fitted`, and the threshold and histograms from `held_out`.
 
@@ -79,7 +84,7 @@ def with_familiarity(
             return feature, arrays
         distance = vocabulary.count(held_out.texts or ()).unknown
 
-    threshold, bins = _threshold(distance), max(len(names), 1)
+    threshold, bins = max(_threshold(distance), least_threshold), max(len(names), 1)
     counts = np.bincount(np.where(distance > threshold, bins, topics), minlength=bins + 1)
     familiarity = Familiarity(
         threshold=threshold,
