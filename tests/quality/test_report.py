@@ -90,7 +90,8 @@ def test_the_queue_and_reviewers_are_counted_without_telling_audits_apart(api, a
     review_all(api, model, lambda _: "good", reviewer="bob")
     api.call("POST", f"/v1/decisions/{decisions[1]['id']}/correct", {"label": "bad"})
     report = quality(api, model)
-    assert report["reviewers"] == [
+    work = ("name", "verdicts", "pairs", "agreement", "overturned")
+    assert [{key: each[key] for key in work} for each in report["reviewers"]] == [
         {"name": name, "verdicts": 4, "pairs": 4, "agreement": 0.75, "overturned": 1} for name in ("<b>ann</b>", "bob")
     ]
     assert limits(report["agreement"]) == exact_interval(3, 4)

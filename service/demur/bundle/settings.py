@@ -72,6 +72,8 @@ class Settings(BaseModel):
     review_everything: bool = False
     lease_seconds: float = Field(300, gt=0, le=LONGEST_LEASE_SECONDS)
     verdicts_needed: Literal[1, 2] = 1
+    confirm_audits: bool = False
+    known_answer_rate: Share = 0.0
     show_suggestion: bool = False
     review_ttl_seconds: Positive | None = None
     due_seconds: DueSeconds | None = None

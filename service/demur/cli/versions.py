@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from demur.cli.remote import DEFAULT_URL, ServiceKey, ServiceUrl, connect
 from demur.errors import InvalidInput
+from demur.remote import DEFAULT_URL, ServiceKey, ServiceUrl, connect
 
 app = typer.Typer()
 

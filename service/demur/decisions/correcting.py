@@ -10,7 +10,7 @@ from demur.events import outbox
 from demur.records import counts, history, labels
 from demur.records.history import HistoryEntry
 from demur.records.labels import NewLabel, Source
-from demur.reviews import lifecycle
+from demur.reviews import checks, lifecycle, verdicts
 
 
 def cancel(tx: Transaction, decision: str, scope: Scope, actor: str) -> None:
@@ -30,7 +30,7 @@ def correct(
     """Settles an open review, or replaces the current label. Doing so twice is no error, and is kept once.
 
     A pending audit keeps its place in the queue. Admins look at the decisions that someone complained of, so audits
-    that they settled out of turn would not be a random sample.
+    that they settled out of turn would not be a random sample. A disputed audit has had its turn, and is settled.
     """
     found = locate(tx, decision, scope, lock=True)
     label = found.bundle.class_index(name, "label")
@@ -41,7 +41,7 @@ def correct(
     if not note or sent(tx, found, review)[0] is None:  # Notes go with the instance, when it is erased or removed.
         note = None
     is_open = review is not None and review.is_open
-    audit_waits = review is not None and (review.kind, review.state) == ("audit", "pending")
+    audit_waits = review is not None and (review.kind, review.state) == ("audit", "pending") and not review.disputed
     settles = is_open and not audit_waits
 
     if not settles and _is_repeat(changes, actor, name, note):
@@ -50,6 +50,8 @@ def correct(
         now = "it has no label" if current is None else f"its label is now {show(found.bundle.class_name(current))}"
         raise DecisionChanged(f"the decision has changed since you read it, and {now}; read it again")
 
+    if "feedback" not in given:
+        verdicts.recheck(tx, checks.Source.ADMINS, {decision: label})
     if review and settles:
         if "correction" in given:
             _replace_label(tx, found, given, label, current)
@@ -79,5 +81,5 @@ def _replace_label(tx: Transaction, found: Located, given: dict[Source, int], la
 
 
 def _count_overturned(tx: Transaction, found: Located, before: int | None) -> None:
-    verdicts = tx.run("SELECT reviewer FROM verdicts WHERE decision = ? AND label = ?", found.id, before)
-    counts.add_work(tx, found.bundle.id, [(reviewer, {"overturned": 1}) for (reviewer,) in verdicts])
+    agreeing = tx.run("SELECT reviewer FROM verdicts WHERE decision = ? AND label = ?", found.id, before)
+    counts.add_work(tx, found.bundle.id, [(reviewer, {"overturned": 1}) for (reviewer,) in agreeing])

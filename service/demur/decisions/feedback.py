@@ -8,6 +8,7 @@ from demur.decisions.reading import locate_all
 from demur.events import outbox
 from demur.records import history, labels
 from demur.records.labels import Change, NewLabel
+from demur.reviews import checks, verdicts
 
 
 def add(
@@ -31,6 +32,7 @@ def _store(tx: Transaction, given: Mapping[str, int], actor: str) -> list[NewLab
     tx.run_in("SELECT 1 FROM reviews WHERE decision IN (...) ORDER BY decision FOR UPDATE", sorted(given))
     changes = labels.put(tx, "feedback", given)
     history.add_all(tx, [(change.decision, given[change.decision]) for change in changes], actor, "feedback")
+    verdicts.recheck(tx, checks.Source.FEEDBACK, {change.decision: given[change.decision] for change in changes})
     _replace_verdicts(tx, changes)
     return [
         NewLabel(

@@ -29,6 +29,7 @@ async def running(service: Service) -> AsyncIterator[None]:
         repeat("following deadlines", partial(queues.follow_deadlines, service), 0.5),
         repeat("removing unused queues", partial(queues.remove_unused_queues, service), 600.0),
         repeat("counting the shadows' labels", ShadowLabels(service).count, 1.0),
+        repeat("escalating unconfirmed audits", partial(expiry.escalate_unconfirmed, service), 60.0),
         repeat("retention", Retention(service).sweep, 1.0),
         repeat("removing abandoned uploads", service.sources.pushed.sweep, 5.0),
         repeat("rolling up counts", partial(statistics.roll_up, service), 30.0),

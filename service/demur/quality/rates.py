@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from demur.quality.disputes import with_unconfirmed
 from demur.quality.doubts import assisted_rate
 from demur.quality.shapes import Answered, AuditedErrorRate, Estimate, Rates, ReportedErrorRate
 from demur.quality.window import Labels, Traffic, Window
@@ -37,6 +38,7 @@ def audited_error_rate(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> 
     found = assisted_rate(traffic, labels, *sides, heaviest) or share(*sides, heaviest, heaviest)
     if found is None:
         return None
+    found = with_unconfirmed(found, labels)
     return AuditedErrorRate(**vars(found), audits=count(wrong + right, "labels"), errors=count(wrong, "labels"))
 
 

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from demur.bundle.folder import Model
-from demur.bundle.settings import Targets
+from demur.bundle.settings import Settings, Targets
 from demur.db.database import Transaction
 from demur.errors import NotFound, show
-from demur.quality import histograms, rates, window, workload
+from demur.quality import histograms, rates, reviewers, window, workload
+from demur.quality.disputes import audit_noise
 from demur.quality.drift import drift_of
 from demur.quality.monitor import Monitor
 from demur.quality.shapes import Drift, Point, Quality, Rates, TargetsInForce, VersionFigures
@@ -44,6 +45,9 @@ def report(tx: Transaction, name: str, monitor: Monitor | None, version: int | N
         figures = judged = rates.rates_of(counted, stored.classes)
         targets = TargetsInForce.model_validate(Targets(), from_attributes=True)
         drift = recent_drift = Drift(status="unknown", version=stored.version, since=_date(counted.since), decisions=0)
+    settings = monitor.model.settings if monitor else Settings()
+    team = reviewers.Team(reviewers.read(tx, name, version, counted))
+    labels = counted.only(wanted).labels
     return Quality(
         model=name,
         version=version,
@@ -56,7 +60,8 @@ def report(tx: Transaction, name: str, monitor: Monitor | None, version: int | N
         exceeded=exceeded(targets, judged, flow.depth.oldest_seconds) if monitor else [],
         queue=workload.queue_figures(counted, flow),
         agreement=workload.agreement(counted),
-        reviewers=workload.reviewers(counted),
+        reviewers=team.figures(),
+        audit_noise=audit_noise(figures.audited_error_rate, labels, team.error_rate(), settings.verdicts_needed),
         drift=drift,
         recent_drift=recent_drift,
         versions=[_version(counted, number) for number in sorted({row.cohort.version for row in counted.traffic})],

@@ -88,12 +88,41 @@ class Agreement(Estimate):
     pairs: int
 
 
+class AuditNoise(BaseModel):
+    """The part of the audited error rate that may be reviewers' own mistakes."""
+
+    estimate: float | None = Field(description="If reviewers err independently. Null until their errors are measured.")
+    at_most: float | None = Field(description="Even if they all make the same mistakes.")
+    reviewer_error_rate: Estimate | None = Field(description="Of all people together, from the unbiased sources.")
+    disputed: int = Field(description="With `confirm_audits`: audits whose first verdict differed from the model.")
+    dismissed: int = Field(description="Of those, the ones that were settled in the model's favour.")
+    unconfirmed: int = Field(description="Of those, the ones that have no label. They widen the rate's interval.")
+
+
+class Checked(BaseModel):
+    checked: int = Field(description="Verdicts that were compared with a better label.")
+    errors: int
+    unbiased: bool = Field(description="Whether they were chosen without regard to being right or wrong.")
+
+
+class Confusion(BaseModel):
+    true: str
+    given: str
+    verdicts: int
+
+
 class ReviewerFigures(BaseModel):
     name: str
     verdicts: int
     pairs: int
     agreement: float | None
     overturned: int = Field(description="Verdicts that stood as the label until an admin corrected it.")
+    median_seconds: float | None = Field(description="The time for a case, within 5%.")
+    error_rate: Estimate | None
+    error_rate_unbiased: bool | None = Field(description="If false, the estimate is only a floor.")
+    sources: dict[str, Checked] = Field(description="`known_answers`, `votes`, `audits`, `feedback`, `admins`.")
+    confusions: list[Confusion] = Field(description="The five most frequent.")
+    stands_out: list[Literal["errors", "slow"]] = Field(description="Clearly twice as bad as the other people.")
 
 
 class Shifted(BaseModel):
@@ -150,6 +179,7 @@ class Quality(Rates, Period):
         "made under the model's present policy count."
     )
     queue: QueueFigures
+    audit_noise: AuditNoise | None = Field(description="Null without audits.")
     agreement: Agreement | None
     reviewers: list[ReviewerFigures] = Field(description="The busiest first. At most 100.")
     drift: Drift = Field(description="Of the served version, unless another was asked for.")

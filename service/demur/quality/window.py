@@ -9,6 +9,7 @@ from demur.records import cohorts, counts
 from demur.records.buckets import DAY, HOUR, MINUTE, TIERS, floor_to
 from demur.records.cohorts import Cohort
 from demur.records.counts import DOUBTS, LABELS, TRAFFIC, WORK, Outcome
+from demur.records.labels import DISPUTED, RECHECKED
 from demur.reviews import queue
 
 Sums = Mapping[str, float]
@@ -105,9 +106,8 @@ def series(tx: Transaction, model: str, version: int | None, window: Window, ste
     bundles, since, start = _bundles(tx, model, version), window.since, f"bucket / {step} * {step}"
     traffic_sums = ("accepted", *counts.REASONS, "reviews", "audits", "weights", "expecting", "expected_errors")
     traffic = TRAFFIC.read(tx, bundles, since, [start, "bundle", "band"], traffic_sums)
-    audits = LABELS.read(
-        tx, bundles, since, [start, "bundle", "result"], ("labels", "weights", "squares"), "source = 'audit'"
-    )
+    by, of_audits = [start, "bundle", "result", "source"], f"source IN ('audit', '{DISPUTED}', '{RECHECKED}')"
+    audits = LABELS.read(tx, bundles, since, by, ("labels", "weights", "squares"), of_audits)
     verdicts = {at: sums["verdicts"] for (at,), sums in WORK.read(tx, bundles, since, [start], ("verdicts",))}
 
     last = max([floor_to(window.until, step), *(at for (at, *_), _ in traffic)])  # a replica's clock may be ahead
@@ -115,10 +115,9 @@ def series(tx: Transaction, model: str, version: int | None, window: Window, ste
     for (at, bundle, band), sums in traffic:
         steps[at].traffic.append(Traffic(bundles[bundle], band != counts.NO_CHANCE, sums))
     by_doubt = DOUBTS.read(tx, bundles, since, [start, "bundle", "result"])
-    for source, rows in (("audit", audits), (BY_DOUBT, by_doubt)):
-        for (at, bundle, result), sums in rows:
-            if sums["labels"] > 0:
-                steps[at].audits.append(Labels(bundles[bundle], source, None, Outcome(result), sums))
+    for (at, bundle, result, source), sums in [*audits, *(((*keys, BY_DOUBT), sums) for keys, sums in by_doubt)]:
+        if sums["labels"] > 0:
+            steps[at].audits.append(Labels(bundles[bundle], source, None, Outcome(result), sums))
     return list(steps.values())
 
 

@@ -1,12 +1,9 @@
-"""Figures on the queue and on those who work it."""
+"""Figures on the queue, and on how well its reviewers agree."""
 
 from demur.quality.rates import count, ratio
-from demur.quality.shapes import Agreement, QueueFigures, ReviewerFigures
+from demur.quality.shapes import Agreement, QueueFigures
 from demur.quality.window import Flow, Window
-from demur.records.counts import NOBODY
 from demur.stats.intervals import Weighed, share
-
-_MOST_REVIEWERS = 100
 
 
 def queue_figures(window: Window, flow: Flow) -> QueueFigures:
@@ -30,20 +27,6 @@ def agreement(window: Window) -> Agreement | None:
     pairs, agreed = _of_all(window, "pairs") // 2, _of_all(window, "agreed") // 2  # each counts for both reviewers
     found = share(Weighed.of(1, agreed), Weighed.of(1, pairs - agreed))
     return Agreement(**vars(found), pairs=pairs) if found else None
-
-
-def reviewers(window: Window) -> list[ReviewerFigures]:
-    names = sorted(window.work.keys() - {NOBODY}, key=lambda name: (-window.work[name]["verdicts"], name))
-    return [
-        ReviewerFigures(
-            name=name,
-            verdicts=round(sums["verdicts"]),
-            pairs=round(sums["pairs"]),
-            agreement=ratio(sums["agreed"], sums["pairs"]),
-            overturned=round(sums["overturned"]),
-        )
-        for name, sums in ((name, window.work[name]) for name in names[:_MOST_REVIEWERS])
-    ]
 
 
 def _of_all(window: Window, name: str) -> int:

@@ -35,7 +35,9 @@ LABELS = CountTable(
 )
 WORK = CountTable("work_counts", ("reviewer",), ("verdicts", "pairs", "agreed", "overturned", "resolved", "withdrawn"))
 DOUBTS = CountTable("doubt_counts", ("band", "result"), tuple(vars(Audited())))
-TABLES = (TRAFFIC, LABELS, WORK, DOUBTS)
+CHECKS = CountTable("check_counts", ("reviewer", "source", "truth", "given"), ("verdicts",))
+PACE = CountTable("pace_counts", ("reviewer", "band"), ("verdicts",))
+TABLES = (TRAFFIC, LABELS, WORK, DOUBTS, CHECKS, PACE)
 
 NO_CHANCE = -1  # The band of audit chances for decisions that could not be audited.
 NO_LABEL = -1

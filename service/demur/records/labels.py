@@ -15,6 +15,8 @@ Source = Literal["review", "audit", "feedback", "correction"]
 Given = Mapping[Source, int]  # One decision's labels.
 
 AUDIT_WITH_FEEDBACK = "audit_with_feedback"  # A source in the counts only.
+# So are these: audits whose first verdict differed from the model's label, and those of them that have a label now.
+DISPUTED, RECHECKED = "disputed", "rechecked"
 
 _RANKING: tuple[Source, ...] = ("feedback", "audit", "review", "correction")
 _REQUESTS_AT_ONCE = 100  # One request's results may be 160 KB.
@@ -72,6 +74,14 @@ def put(tx: Transaction, source: Source, labels: Mapping[str, int]) -> list[Chan
     tx.insert("labels", _COLUMNS, rows, _REPLACE)
     counts.add_labels(tx, [counted for change in changes for counted in _counted(change, source)])
     return changes
+
+
+def count_audit_apart(tx: Transaction, name: str, decision: str, label: int) -> None:
+    """Count a label under a source of this name, with the weight of the decision's audit. Nothing is saved."""
+    for c in _changes(tx, "audit", {decision: label}, {decision: {}}):
+        if not c.result.reason:  # Otherwise it is a machine's verdict that is audited.
+            made = c.bundle, c.cohort, c.decided_at, c.result
+            counts.add_labels(tx, [counts.LabelChange(*made, name, label, None, c.weight("audit"))])
 
 
 def of(tx: Transaction, decision: str) -> dict[Source, int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
+from typing import Any
 
 from demur.bundle.settings import Settings
 from demur.db.database import Transaction
@@ -19,6 +20,8 @@ class ReviewSettings:
     when_overdue: str = "wait"
     machine_seconds: float = 0
     machine_audit_rate: float = 0
+    confirm_audits: bool = False
+    known_answer_rate: float = 0
 
     @classmethod
     def of(cls, settings: Settings) -> "ReviewSettings":
@@ -41,9 +44,15 @@ def save_settings(tx: Transaction, model: str, settings: ReviewSettings, webhook
 
 
 def all_settings(tx: Transaction) -> dict[str, ReviewSettings]:
-    found = {}
-    for model, *row in tx.run(f"SELECT {_COLUMNS} FROM models"):
-        values = dict(zip(_NAMES, row, strict=True))
-        values.update({name: bool(values[name]) for name in _FLAGS})
-        found[model] = ReviewSettings(**values)
-    return found
+    return {model: _parsed(row) for model, *row in tx.run(f"SELECT {_COLUMNS} FROM models")}
+
+
+def settings_of(tx: Transaction, model: str) -> ReviewSettings:
+    row = tx.one(f"SELECT {_COLUMNS} FROM models WHERE name = ?", model)
+    return ReviewSettings() if row is None else _parsed(row[1:])
+
+
+def _parsed(row: Sequence[Any]) -> ReviewSettings:
+    values = dict(zip(_NAMES, row, strict=True))
+    values.update({name: bool(values[name]) for name in _FLAGS})
+    return ReviewSettings(**values)

@@ -11,7 +11,7 @@ from demur.db.database import Transaction
 from demur.records import attachments, history
 from demur.registry.bundles import get_bundles
 from demur.registry.review_settings import ReviewSettings, all_settings
-from demur.reviews import mixing
+from demur.reviews import known_cases, mixing
 from demur.reviews.candidates import Candidates
 from demur.reviews.lifecycle import CLAIMS_IN_HISTORY, Review
 from demur.reviews.shapes import ClaimedReview
@@ -72,24 +72,26 @@ class _Claiming:
         """Highest priority first, then the earliest deadline, then the oldest, with audits mixed in at random."""
         heads = self.candidates.heads()
         planned = mixing.plan(self.candidates, heads, limit)
-        taken = self._lease(self.candidates.lock_these([each.decision for each in planned]))
+        chosen = known_cases.mix(self.candidates, self.settings, [each.decision for each in planned], limit)
+        taken = self._lease(self.candidates.lock_these(chosen))
 
         # A concurrent claim may have taken planned reviews. Then take the next of their partitions, or else of any.
-        got = {review.decision for review, _ in taken}
-        if missed := Counter(each.partition for each in planned if each.decision not in got):
+        lost = set(chosen) - {review.decision for review, _ in taken}
+        if missed := Counter(each.partition for each in planned if each.decision in lost):
             for partition, share in [*missed.items(), *((head.partition, limit) for head in heads)]:
                 if len(taken) < limit:
                     taken += self._lease(self.candidates.lock_next(partition, min(share, limit - len(taken))))
         return mixing.shuffle_audits(taken)
 
     def take_skipped(self, limit: int) -> list[_Leased]:
-        return self._lease(self.candidates.lock_these(self.candidates.skipped(limit)))
+        chosen = known_cases.mix(self.candidates, self.settings, self.candidates.skipped(limit), limit)
+        return self._lease(self.candidates.lock_these(chosen))
 
     def shown(self, taken: list[_Leased], images: bool) -> list[ClaimedReview]:
         bundles, claimed = get_bundles(self.tx, [review.bundle for review, _ in taken]), []
         for review, lease in taken:
             bundle = bundles[review.bundle]
-            shows_suggestion = self.settings[review.model].show_suggestion and review.kind == "review"
+            shows_suggestion = self.settings[review.model].show_suggestion and review.kind != "audit"
             instance = attachments.whole(self.tx, review.decision, review.instance, () if images else bundle.images)
             claimed.append(
                 ClaimedReview(
@@ -113,8 +115,8 @@ class _Claiming:
         for review, lease in taken:
             self.tx.run(
                 """UPDATE reviews SET lease = ?, holder = ?, lease_expires_at = ?, released_at = NULL,
-                   claims = claims + 1 WHERE decision = ?""",
-                *(lease, reviewer, self._expiry(review), review.decision),
+                   claims = claims + 1, claimed_at = ? WHERE decision = ?""",
+                *(lease, reviewer, self._expiry(review), self.candidates.now, review.decision),
             )
         if entries := [(review.decision, None) for review in reviews if review.claims < CLAIMS_IN_HISTORY]:
             history.add_all(self.tx, entries, reviewer, "claimed")

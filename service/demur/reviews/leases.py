@@ -19,11 +19,11 @@ from demur.errors import (
     VerdictGiven,
     show,
 )
-from demur.records import counts, history
+from demur.records import history
 from demur.records.labels import NewLabel
 from demur.registry.bundles import get_bundle
-from demur.registry.review_settings import all_settings
-from demur.reviews import lifecycle
+from demur.registry.review_settings import settings_of
+from demur.reviews import checks, confirming, known_answers, known_cases, lifecycle, verdicts
 from demur.reviews.lifecycle import CLAIMS_IN_HISTORY, Review, State
 
 _MOST_VERDICTS = 3
@@ -47,7 +47,7 @@ class Lease:
 
 
 def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> tuple[State, NewLabel | None]:
-    """Returns the review's state, and its label if this verdict settled it."""
+    """Returns the review's state as the reviewer may know it, and its label if this verdict settled it."""
     review = _locked(tx, lease)
     bundle = get_bundle(tx, review.bundle)
     label = bundle.class_index(name, "label")
@@ -61,12 +61,19 @@ def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> 
             return review.state, None
 
     _check_held(review, lease)
-    row = (review.decision, review.holder, lease.token, label, tx.now(), int(review.verdicts_needed > 1))
-    tx.insert("verdicts", "decision, reviewer, lease, label, created_at, waiting", [row])
+    review = verdicts.store(tx, review, label, [(reviewer, given) for _, reviewer, given in earlier])
     history.add(tx, review.decision, review.holder, "verdict", label, note)
-    _count_verdict(tx, review, label, [(reviewer, given) for _, reviewer, given in earlier])
-    votes = Counter([label, *(given for *_, given in earlier)])
+    state, new_label = _after_verdict(tx, review, label, Counter([label, *(given for *_, given in earlier)]))
+    return "resolved" if review.disputed else state, new_label
+
+
+def _after_verdict(tx: Transaction, review: Review, label: int, votes: Counter[int]) -> tuple[State, NewLabel | None]:
     if votes[label] >= review.verdicts_needed:
+        if review.kind == "known":
+            known_answers.end_case(tx, review.decision, "resolved")
+            return "resolved", None
+        if review.kind == "audit" or review.verdicts_needed > 1:
+            checks.judge(tx, checks.Source.VOTES, {review.decision: label})
         return "resolved", lifecycle.resolve(tx, review, label)
     if votes.total() >= _MOST_VERDICTS:
         lifecycle.escalate(tx, review, None, "three reviewers gave three different verdicts")
@@ -77,21 +84,11 @@ def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> 
     return "pending", None
 
 
-def _count_verdict(tx: Transaction, review: Review, label: int, earlier: list[tuple[str, int]]) -> None:
-    """Agreement counts only the first two verdicts. A third is given only when they differ, so it would bias it."""
-    assert review.holder is not None
-    work: list[tuple[str, dict[str, float]]] = [(review.holder, {"verdicts": 1})]
-    if len(earlier) == 1:
-        other, given = earlier[0]
-        work += [(reviewer, {"pairs": 1, "agreed": given == label}) for reviewer in (review.holder, other)]
-    counts.add_work(tx, review.bundle, work)
-
-
 def renew(tx: Transaction, lease: Lease, lease_seconds: float | None) -> float:
     """Returns when the lease now ends."""
     review = _locked(tx, lease)
     _check_held(review, lease)
-    expires_at = tx.now() + (lease_seconds or all_settings(tx)[review.model].lease_seconds)
+    expires_at = tx.now() + (lease_seconds or settings_of(tx, review.model).lease_seconds)
     tx.run("UPDATE reviews SET lease_expires_at = ? WHERE decision = ?", expires_at, review.decision)
     return expires_at
 
@@ -119,6 +116,7 @@ def _skip(tx: Transaction, review: Review) -> State:
     tx.insert("skips", "decision, reviewer, skipped_at", [(review.decision, review.holder, now)], again)
     if review.skips + 1 < _MOST_SKIPS:
         return "pending"
+    known_cases.finish(tx, review, settings_of(tx, review.model))
     lifecycle.escalate(tx, review, None, f"it was skipped {_MOST_SKIPS} times")
     return "escalated"
 
@@ -129,6 +127,7 @@ def escalate(tx: Transaction, lease: Lease, note: str | None) -> None:
     if review.state == "escalated" and lease.matches(review.lease, review.holder):
         return
     _check_held(review, lease)
+    known_cases.finish(tx, review, settings_of(tx, review.model))
     lifecycle.escalate(tx, review, review.holder, note)
 
 
@@ -136,7 +135,7 @@ def _locked(tx: Transaction, lease: Lease) -> Review:
     review = lifecycle.find(tx, lease.decision, lock=True)
     if review is None or not lease.scope.covers_queue(review.model, review.queue):
         raise NotFound("no review has this id")
-    return review
+    return confirming.as_seen_under(tx, review, lease.token)
 
 
 def _check_held(review: Review, lease: Lease) -> None:

@@ -15,7 +15,7 @@ from demur.events.shapes import EventType
 from demur.records import counts, history, ids, labels
 from demur.records.labels import NewLabel
 from demur.registry.bundles import get_bundle
-from demur.reviews import totals
+from demur.reviews import known_answers, totals
 
 Kind = Literal["review", "audit"]
 State = Literal["pending", "escalated", "resolved", "expired", "cancelled"]
@@ -31,7 +31,7 @@ class Review:
     model: str
     bundle: int
     caller: str
-    kind: Kind
+    kind: Kind | Literal["known"]  # A known-answer case has no decision; see known_cases.py.
     state: State
     priority: int
     verdicts_needed: int
@@ -51,6 +51,8 @@ class Review:
     due_at: float | None
     overdue: int  # 1 once it was seen open after `due_at`
     for_machine: int  # 1 while it is kept for machine reviewers
+    claimed_at: float | None  # when the latest lease began
+    disputed: int  # 1 for an audit that waits, or waited, for a second opinion; see confirming.py
 
     @property
     def is_open(self) -> bool:
@@ -86,6 +88,7 @@ def resolve(tx: Transaction, review: Review, label: int, actor: str | None = Non
     If an admin corrected the decision while its audit waited, the audit takes the admin's label. Otherwise feedback
     outranks the label of verdicts, which have no `actor`.
     """
+    assert review.kind != "known"
     known = labels.of(tx, review.decision)
     if (corrected := known.get("correction") if review.kind == "audit" else None) is not None:
         label = corrected
@@ -95,6 +98,8 @@ def resolve(tx: Transaction, review: Review, label: int, actor: str | None = Non
     bundle = get_bundle(tx, review.bundle)
     _settle(tx, review, "resolved")
     labels.put(tx, review.kind, {review.decision: label})
+    if review.disputed:
+        labels.count_audit_apart(tx, labels.RECHECKED, review.decision, label)
     if review.kind == "review":
         outbox.add(tx, "review.resolved", bundle, review.caller, review.decision, label)
     elif corrected is None and label != review.suggestion:
@@ -105,12 +110,16 @@ def resolve(tx: Transaction, review: Review, label: int, actor: str | None = Non
 def escalate(tx: Transaction, review: Review, actor: str | None, note: str | None) -> None:
     """Take a locked, pending review out of the queue, for an admin to decide."""
     tx.run("UPDATE reviews SET state = 'escalated', lease_expires_at = NULL WHERE decision = ?", review.decision)
-    totals.add(tx, review.model, {totals.ESCALATED: 1}, queue=review.queue)
+    if review.kind != "known":
+        totals.add(tx, review.model, {totals.ESCALATED: 1}, queue=review.queue)
     history.add(tx, review.decision, actor, "escalated", note=note)
 
 
 def withdraw(tx: Transaction, review: Review, state: Literal["expired", "cancelled"], actor: str | None) -> None:
     """End a locked, open review without a label. An audit makes no event, since the model's label stands."""
+    if review.kind == "known":
+        known_answers.end_case(tx, review.decision, state)
+        return
     _settle(tx, review, state)
     counts.add_withdrawn(tx, review.decision, review.created_at, review.kind)
     history.add(tx, review.decision, actor, state)

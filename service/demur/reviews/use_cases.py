@@ -58,7 +58,10 @@ class Reviews:
         return ReviewsAnswer(reviews=self._masked(listed), next_cursor=cursor and self._mask(cursor))
 
     async def queues(self, who: Principal, reviewer: str | None) -> list[Queue]:
-        return await self._database.read(queue.lengths, who.scope, who.name or reviewer or "", who.may(Role.MONITOR))
+        name, monitors = who.name or reviewer or "", who.may(Role.MONITOR)
+        # While the service is open, whoever gives a reviewer's name is taken for one.
+        blind = not (monitors or who.machine) if who.name else bool(reviewer)
+        return await self._database.read(queue.lengths, who.scope, name, monitors, blind)
 
     def _lease(self, who: Principal, review: str, token: str) -> Lease:
         return Lease(self._mask(review), token, who.scope)

@@ -1,0 +1,129 @@
+"""The examples that are known answers: choosing one for a reviewer, and following a change or an erasure of one."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pydantic_core import to_json
+
+from demur.db.database import Row, Transaction
+from demur.records import ids
+from demur.registry.bundles import StoredBundle, bundles_of, get_bundle
+from demur.reviews import checks
+
+# The subquery is scalar, so that no planner turns it into a join that reads a whole table.
+_UNSEEN = """model = ? AND known = 1 AND (SELECT count(*) FROM known_cases seen
+    WHERE seen.model = examples.model AND seen.digest = examples.digest AND reviewer = ?) = 0"""
+
+
+class KnownAnswer(NamedTuple):
+    """An example, in the features and classes of the version that it is shown as."""
+
+    example: str
+    digest: str
+    label: int
+    suggestion: int
+    instance: bytes
+    context: bytes | None
+
+
+def choose(tx: Transaction, bundle: StoredBundle, reviewer: str) -> KnownAnswer | None:
+    """A random one that this reviewer has not seen. It is locked, so that an erasure waits for its copy to exist."""
+    query = f"""SELECT id, digest, bundle, label, suggestion, instance, context FROM examples
+                WHERE {_UNSEEN} AND ({_fitting(tx, bundle)}) AND digest >= ?
+                ORDER BY digest LIMIT 1 FOR UPDATE SKIP LOCKED"""
+    row = tx.one(query, bundle.model, reviewer, secrets.token_hex(8)) or tx.one(query, bundle.model, reviewer, "")
+    if row is None:
+        return None
+    example, digest, own_id, label, suggestion, instance, context = row
+    own = get_bundle(tx, own_id)
+    values = own.by_name(instance) or {}
+    label, suggestion = (_index_in(bundle, own.class_name(each)) for each in (label, suggestion))
+    return KnownAnswer(example, digest, label, suggestion, to_json([values[name] for name in bundle.features]), context)
+
+
+def count_unseen(tx: Transaction, bundle: StoredBundle, reviewer: str, most: int) -> int:
+    query = f"SELECT DISTINCT digest FROM examples WHERE {_UNSEEN} AND ({_fitting(tx, bundle)}) ORDER BY digest LIMIT ?"
+    return int(tx.value(f"SELECT count(*) FROM ({query}) unseen", bundle.model, reviewer, most))
+
+
+def _fitting(tx: Transaction, bundle: StoredBundle) -> str:
+    """An SQL condition: the example has every feature of this version, and one of its classes."""
+    conditions = []
+    for other in bundles_of(tx, bundle.model):
+        if other.score_only == bundle.score_only and set(other.features) >= set(bundle.features):
+            foreign = [str(i) for i, name in enumerate(other.classes) if name not in bundle.classes]
+            conditions.append(f"(bundle = {other.id:d} AND label NOT IN ({', '.join(['-1', *foreign])}))")
+    return " OR ".join(conditions)
+
+
+def _index_in(bundle: StoredBundle, name: str | None) -> int:
+    return bundle.classes.index(name) if name in bundle.classes else -1
+
+
+def relabel(tx: Transaction, model: str, names: Mapping[str, str]) -> None:
+    """These known answers, by digest, now have these classes. The verdicts already given on them are judged again."""
+    query = """SELECT digest, review, label, (SELECT bundle FROM reviews WHERE decision = review) FROM known_cases
+               WHERE model = ? AND review IS NOT NULL AND digest IN (...)"""
+    changed = {}
+    for digest, review, before, bundle in tx.run_in(query, list(names), model):
+        if (label := _index_in(get_bundle(tx, bundle), names[digest])) not in (-1, before):
+            tx.run("UPDATE known_cases SET label = ? WHERE model = ? AND review = ?", label, model, review)
+            changed[review] = label
+    checks.judge(tx, checks.Source.KNOWN_ANSWERS, changed)
+
+
+def follow_decisions(tx: Transaction, labels: Mapping[str, int]) -> None:
+    """A known answer that was made from a decision takes that decision's new label."""
+    query = "SELECT model, id, digest, bundle, decision FROM examples WHERE decision IN (...)"
+    for model, example, digest, bundle, decision in tx.run_in(query, list(labels)):
+        tx.run("UPDATE examples SET label = ? WHERE model = ? AND id = ?", labels[decision], model, example)
+        relabel(tx, model, {digest: get_bundle(tx, bundle).classes[labels[decision]]})
+
+
+def withdraw(tx: Transaction, removed: Sequence[Row], forget: bool = False) -> None:
+    """Cancel the open cases of removed examples, and erase their copies and notes. Reviewers' error counts stay.
+
+    Each row is a model, an example's id and its digest. With `forget`, the digest is erased too.
+    """
+    for model, example, digest in removed:
+        own, values = "FROM known_cases WHERE model = ? AND digest = ? AND example = ?", (model, digest, example)
+        for (review,) in tx.run(f"SELECT review {own} AND review IS NOT NULL ORDER BY review", *values):
+            end_case(tx, review, "cancelled")
+            tx.run("DELETE FROM history WHERE decision = ?", review)
+        if forget:  # The row is kept under a random digest, so that retention still finds its review.
+            query = "UPDATE known_cases SET digest = ? WHERE model = ? AND digest = ? AND example = ?"
+            tx.run(query, secrets.token_hex(16), *values)
+
+
+def erase_made_from(tx: Transaction, decisions: Sequence[str]) -> None:
+    query = "DELETE FROM examples WHERE decision IN (...) RETURNING model, id, digest"
+    withdraw(tx, tx.run_in(query, decisions), forget=True)
+
+
+def end_case(tx: Transaction, review: str, state: str) -> None:
+    """A known-answer case has no decision, so its end makes no label, event or count."""
+    tx.run(
+        """UPDATE reviews SET state = ?, settled_at = ?, lease_expires_at = NULL, instance = NULL, context = NULL
+           WHERE decision = ? AND settled_at IS NULL""",
+        *(state, tx.now(), review),
+    )
+    tx.run("DELETE FROM skips WHERE decision = ?", review)
+    tx.run("UPDATE verdicts SET waiting = 0 WHERE decision = ? AND waiting = 1", review)
+
+
+def remove_old(tx: Transaction, model: str, age_seconds: float, limit: int) -> int:
+    """Retention: remove the known answers made from old decisions, and old known-answer cases."""
+    cutoff = ids.first_id_at(tx.now() - age_seconds)
+    query = "SELECT decision FROM examples WHERE decision < ? AND (model = ?) IS TRUE LIMIT ? FOR UPDATE SKIP LOCKED"
+    decisions = [decision for (decision,) in tx.run(query, cutoff, model, limit)]
+    erase_made_from(tx, decisions)
+
+    query = """SELECT decision FROM reviews WHERE coalesce(lease_expires_at, 0) <= ? AND decision IN (
+                   SELECT review FROM known_cases WHERE model = ? AND review < ? ORDER BY review LIMIT ?
+               ) FOR UPDATE SKIP LOCKED"""
+    cases = [case for (case,) in tx.run(query, tx.now(), model, cutoff, limit - len(decisions))]
+    for table in ("reviews", "verdicts", "skips", "history"):
+        tx.run_in(f"DELETE FROM {table} WHERE decision IN (...)", cases)
+    tx.run_in("UPDATE known_cases SET review = NULL, label = NULL WHERE model = ? AND review IN (...)", cases, model)
+    return len(decisions) + len(cases)
