@@ -28,7 +28,7 @@ from demur.predict.policy_cache import PolicyCache
 from demur.predict.recording import NewRequest
 from demur.predict.solver import Solver
 from demur.quality.monitor import Monitor
-from demur.records import idempotency, payloads
+from demur.records import attachments, idempotency, payloads
 from demur.records.ids import IdMask
 from demur.records.references import References
 from demur.registry.catalog import Catalog
@@ -102,9 +102,9 @@ class Pipeline:
                     # Scoring this much may outlast a caller's patience, and its retry must not start the work again.
                     if answer := await self._first_answer(key):
                         return prediction.encode(answer)
-                    instances, sent, contexts = await asyncio.to_thread(_prepare, bundle, prediction)
+                    instances, sent, contexts, large = await asyncio.to_thread(_prepare, bundle, prediction)
                 else:
-                    instances, sent, contexts = _prepare(bundle, prediction)
+                    instances, sent, contexts, large = _prepare(bundle, prediction)
                 if solved is None:
                     permit.release()  # Other requests must not wait while this one's policy is solved.
                     rule = await self._solver.run(partial(snapshot.policies.solve, policy))
@@ -119,6 +119,7 @@ class Pipeline:
                     return prediction.encode(answer)
                 raise
             request = NewRequest(who.name, solved.stored, b"", sent, contexts, prediction.priority, key)
+            request.large_values = large
             request.references, request.queue, request.due_seconds = (
                 prediction.references,
                 queue,
@@ -137,9 +138,12 @@ class Pipeline:
         return Decided.repeating(first, self._mask) if first else None
 
 
-def _prepare(bundle: Bundle, prediction: Prediction[object]) -> tuple[Instances, list[bytes], Sequence[bytes] | None]:
+def _prepare(
+    bundle: Bundle, prediction: Prediction[object]
+) -> tuple[Instances, list[bytes], Sequence[bytes] | None, Sequence[attachments.Attachment]]:
     """Checks the instances, and serialises them for storing. Their Python objects, which are large, are freed here."""
     given, contexts = prediction.take_instances(bundle.manifest)
     instances = bundle.runtime.prepare(given)
-    sent, instances.rows = payloads.serialise(instances.rows), ()
-    return instances, sent, contexts
+    rows, large = attachments.detach(instances.rows, bundle.manifest) if instances.contents else (instances.rows, ())
+    sent, instances.rows = payloads.serialise(rows), ()
+    return instances, sent, contexts, large

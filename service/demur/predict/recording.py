@@ -14,7 +14,7 @@ from demur.auth.scopes import DEFAULT_QUEUE
 from demur.bundle.settings import Settings
 from demur.db.database import Row, Transaction, hashed_id
 from demur.errors import DemurError, QueueFull, Unavailable
-from demur.records import counts, idempotency, payloads, reference_index, references, results
+from demur.records import attachments, counts, idempotency, payloads, reference_index, references, results
 from demur.records.buckets import DAY
 from demur.records.idempotency import FirstAnswer, Key
 from demur.records.ids import decision_id, new_ids
@@ -64,6 +64,7 @@ class NewRequest:
     references: References | None = None
     queue: str = DEFAULT_QUEUE
     due_seconds: float | None = None  # None takes the model's setting.
+    large_values: Sequence[attachments.Attachment] = ()
 
 
 @dataclass(slots=True)
@@ -152,6 +153,8 @@ class _Batch:
             by_rule[request.rule].append(own)
             key = request.key and request.key.name
             (_, *sent), *later = payloads.parts(request.instances, request.contexts)
+            if request.large_values:
+                attachments.store(tx, name, request.large_values)
             if request.references and any(request.references):
                 referenced.append((name, request.references))
             sent.append(request.references and references.serialise(request.references))

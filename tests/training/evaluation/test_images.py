@@ -11,14 +11,14 @@ from PIL import Image
 
 from tests.support.cli import write_csv
 from tests.support.images import BLUE, RED, encoded, saved
-from tests.support.photos import write_photos
+from tests.support.photos import write_red_or_blue
 
 MARKUP = "<script>alert(1)</script>"
 
 
 @pytest.fixture
 def model(tmp_path):
-    write_photos(tmp_path / "m")
+    write_red_or_blue(tmp_path / "m")
     return tmp_path / "m"
 
 
@@ -85,7 +85,7 @@ def test_a_folder_that_cannot_be_used_says_why(demur, model, tmp_path, files, me
 
 
 def test_a_table_needs_its_label_and_a_model_with_more_features_needs_a_table(demur, tmp_path):
-    write_photos(tmp_path / "m", with_text=True)
+    write_red_or_blue(tmp_path / "m", with_text=True)
     photos = put(tmp_path / "photos", {"red/a.png": RED})
     assert 'needs a table with the columns "photo", "caption"' in demur("evaluate", tmp_path / "m", photos, code=2).err
     table = write_csv(tmp_path / "t.csv", ["photo"], [["a.png"]])
@@ -93,7 +93,7 @@ def test_a_table_needs_its_label_and_a_model_with_more_features_needs_a_table(de
 
 
 def test_the_report_shows_the_most_confident_mistakes_first_with_their_images_and_texts(demur, tmp_path):
-    write_photos(tmp_path / "m", with_text=True)
+    write_red_or_blue(tmp_path / "m", with_text=True)
     put(tmp_path, {"purple.png": (100, 0, 105), "blue.png": BLUE})
     rows = [["purple.png", "a close call", "red"], ["blue.png", "right", "blue"], ["blue.png", MARKUP, "red"]]
     table = write_csv(tmp_path / "t.csv", ["photo", "caption", "y"], rows)
