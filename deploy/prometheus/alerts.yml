@@ -53,6 +53,17 @@ groups:
         annotations:
           summary: "A review of {{ $labels.model }} has waited for {{ $value | humanizeDuration }}"
           runbook: docs/how-to/runbook.md#demurqueueold
+      - alert: DemurReviewsOverdue
+        # A model with several queues alerts for each, so that the label `queue` can route the alert to its team.
+        expr: |
+          max by (job, model, queue) (demur_queue_overdue) > 0
+          or on (job, model)
+          max by (job, model) (demur_reviews_overdue) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.model }} has {{ $value }} overdue{{ with $labels.queue }} in the queue {{ . }}{{ end }}"
+          runbook: docs/how-to/runbook.md#demurreviewsoverdue
       - alert: DemurQueueGrowing
         # More arrives than leaves, and at the reviewers' pace a new review would wait too long. A pace of 0 gives +Inf.
         expr: |

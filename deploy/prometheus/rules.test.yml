@@ -103,6 +103,28 @@ tests:
               summary: "A review of m has waited for 20m 0s"
               runbook: docs/how-to/runbook.md#demurqueueold
 
+  - name: overdue reviews alert once for each queue that has some, or else for the model
+    interval: 1m
+    input_series:
+      - { series: 'demur_reviews_overdue{job="demur", model="m"}', values: 3x10 }
+      - { series: 'demur_queue_overdue{job="demur", model="m", queue="de"}', values: 3x10 }
+      - { series: 'demur_queue_overdue{job="demur", model="m", queue="fr"}', values: 0x10 }
+      - { series: 'demur_reviews_overdue{job="demur", model="plain"}', values: 2x10 }
+      - { series: 'demur_reviews_overdue{job="demur", model="brief"}', values: 1x2 0x8 }
+    alert_rule_test:
+      - { alertname: DemurReviewsOverdue, eval_time: 4m, exp_alerts: [] }
+      - alertname: DemurReviewsOverdue
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m, queue: de }
+            exp_annotations:
+              summary: m has 3 overdue in the queue de
+              runbook: docs/how-to/runbook.md#demurreviewsoverdue
+          - exp_labels: { job: demur, severity: warning, model: plain }
+            exp_annotations:
+              summary: plain has 2 overdue
+              runbook: docs/how-to/runbook.md#demurreviewsoverdue
+
   - name: a growing queue alerts once it is too long for the reviewers' pace
     interval: 1m
     input_series:

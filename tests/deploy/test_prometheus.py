@@ -89,8 +89,10 @@ def traffic(stack):
     for model in ("flipped", "strict"):
         send(first, model, *draw(rng, 25))
         review_all(reviewers[1], model, flipped)
-    send(second, "neglected", *draw(rng, 30))
-    return SimpleNamespace(judged=judged, waiting=waiting, began=began, seconds=[s.total_seconds() for s in seconds])
+    late = sum(not d["label"] for d in send(second, "neglected", *draw(rng, 30), queue="de", due_seconds=0.1))
+    return SimpleNamespace(
+        judged=judged, waiting=waiting, late=late, began=began, seconds=[s.total_seconds() for s in seconds]
+    )
 
 
 def eventually(observe, expected):
@@ -154,6 +156,8 @@ def expected_panels(traffic):
         "Features that moved": {},
         "Reviews waiting": {"all": 3, "audits": 1, "escalated": 1},
         "Oldest review": {"oldest": Between(0.01, time.monotonic() - traffic.began), "target": 14_400},
+        "Waiting by queue": {},
+        "Overdue": {"all": 0},
         "In and out": {"arrived": 43, "resolved": 40, "withdrawn": 0},
         "Reviewer agreement": {"agreement": 1},
         "Decisions a second": per_second({**dict.fromkeys(REASONS, 0), **reasons}),
@@ -192,6 +196,9 @@ def test_every_query_of_the_dashboard_gives_what_was_sent(stack, traffic):
         lambda: panels(stack.prometheus, "shifted")["Features that moved"], lambda: {"age": approx(0.31, abs=0.06)}
     )
     eventually(lambda: panels(stack.prometheus, "strict")["Webhook backlog"], lambda: {"events": 25})
+    eventually(lambda: panels(stack.prometheus, "neglected")["Waiting by queue"], lambda: {"default": 0, "de": 30})
+    overdue = {"all": traffic.late, "default": 0, "de": traffic.late}
+    eventually(lambda: panels(stack.prometheus, "neglected")["Overdue"], lambda: overdue)
     assert len(stack.prometheus.query("count by (model) (demur_model_load_failed)")) == 7  # the list of models
 
 
@@ -205,7 +212,7 @@ def test_each_alert_fires_for_its_cause_and_for_no_healthy_model(stack, traffic)
         *((f"Demur{rate}RateAboveTarget", "strict") for rate in ("Error", "Reject", "ClassError", "ClassReject")),
         ("DemurWebhooksFailing", "strict"),
         *((f"Demur{name}", "flipped") for name in ("WebhookDisabled", "WebhooksFailing")),
-        *((f"Demur{name}", "neglected") for name in ("QueueOld", "QueueGrowing", "AuditsStalled")),
+        *((f"Demur{name}", "neglected") for name in ("QueueOld", "QueueGrowing", "AuditsStalled", "ReviewsOverdue")),
     }
     wait_until(lambda: stack.apis[0].read("/v1/models/unshifted/quality")["drift"]["decisions"] == 18_002)
     eventually(prometheus.firing, lambda: expected)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
-from demur.auth.scopes import Scope
+from demur.auth.scopes import DEFAULT_QUEUE, Scope
 from demur.bundle.decisions import describe
 from demur.db.database import Transaction
 from demur.decisions.shapes import Status, StoredDecision
@@ -32,6 +32,7 @@ class Located:
     rule: int
     idempotency_key: str | None
     result: results.Result
+    queue: str
 
 
 def locate(tx: Transaction, decision: str, scope: Scope, lock: bool) -> Located:
@@ -44,22 +45,23 @@ def locate(tx: Transaction, decision: str, scope: Scope, lock: bool) -> Located:
 def locate_all(tx: Transaction, decisions: Iterable[str], scope: Scope, lock: bool = False) -> Iterator[Located]:
     """Those that exist and are in the scope. Their requests are locked in the order of their ids."""
     indices = ids.by_request(filter(ids.is_decision_id, decisions))
-    query = f"""SELECT id, created_at, caller, bundle, rule, idempotency_key, results FROM requests
+    query = f"""SELECT id, created_at, caller, bundle, rule, idempotency_key, results, queue FROM requests
                 WHERE id IN (...) ORDER BY id{" FOR UPDATE" * lock}"""
     requests, bundle_of = sorted(indices), cache(partial(get_bundle, tx))
     for start in range(0, len(requests), _REQUESTS_AT_ONCE):
         rows = tx.run_in(query, requests[start : start + _REQUESTS_AT_ONCE])
-        for request, created_at, caller, bundle_id, rule, key, packed in rows:
+        for request, created_at, caller, bundle_id, rule, key, packed, queue in rows:
             bundle = bundle_of(bundle_id)
+            visible = scope.covers_decision(bundle.model, caller) and scope.covers_queue(bundle.model, queue)
             for index in indices[request]:
-                if scope.covers_decision(bundle.model, caller) and index < results.count(packed):
+                if visible and index < results.count(packed):
                     decision, result = ids.decision_id(request, index), results.result_at(packed, index)
-                    yield Located(decision, request, index, created_at, caller, bundle, rule, key, result)
+                    yield Located(decision, request, index, created_at, caller, bundle, rule, key, result, queue)
 
 
 def is_pending(tx: Transaction, decision: str) -> bool:
     review = lifecycle.find(tx, decision, lock=False)
-    return review is not None and review.is_open and review.kind == "review"
+    return review is not None and review.is_awaited
 
 
 def changes_in(entries: list[history.HistoryEntry]) -> list[history.HistoryEntry]:
@@ -109,6 +111,9 @@ def read(tx: Transaction, decision: str, scope: Scope, sees_audits: bool, images
         policy=policy,
         caller=found.caller or None,
         reference=references.of(tx, [decision]).get(decision),
+        queue=None if found.queue == DEFAULT_QUEUE else found.queue,
+        due_at=review.due_at if review and review.is_awaited else None,
+        overdue=bool(review and review.is_awaited and review.overdue),
         status=status,
         decided_by=None if label is None else "model" if label == result.label else "reviewer",
         feedback=bundle.class_name(known.get("feedback")),

@@ -45,6 +45,9 @@ class ErasedAnswer(ResponseBody):
 
 class StoredDecision(ListedDecision):
     policy: dict[str, Any]
+    queue: str | None = Field(description="Null for the default queue.")
+    due_at: datetime | None = Field(description="Its review's deadline, while it is pending.")
+    overdue: bool
     instance: dict[str, Any] | None = Field(description="Null once erased, or removed by retention.")
     context: Any
     history: list[HistoryEntry]

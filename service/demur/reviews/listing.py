@@ -1,5 +1,7 @@
 """Listing reviews for an admin, oldest first. Those of one request come in the order of its rows."""
 
+from itertools import product
+
 from demur.auth.scopes import DEFAULT_QUEUE, Scope, UnknownModel
 from demur.db.database import Row, Transaction
 from demur.errors import InvalidInput, show
@@ -19,6 +21,7 @@ _IN_STATE: dict[State, str] = {
     "cancelled": "settled_at IS NOT NULL AND state = 'cancelled'",
 }
 _OVERDUE = "settled_at IS NULL AND overdue = 1 AND kind = 'review' AND state = ?"
+_OVERDUE_STATES = {"pending": ("pending", "escalated"), "escalated": ("escalated",)}  # Their callers wait for both.
 
 
 def page(
@@ -36,12 +39,14 @@ def page(
         raise UnknownModel(model)
     if cursor and not ids.is_decision_id(cursor):
         raise InvalidInput(f"expected the next_cursor of an earlier page, got {show(cursor)}", "cursor")
-    if overdue and state not in ("pending", "escalated"):
+    if overdue and state not in _OVERDUE_STATES:
         raise InvalidInput(f"only pending and escalated reviews can be overdue, not {state} ones", "overdue")
-    wanted, values = (_OVERDUE, (state,)) if overdue else (_IN_STATE[state], ())
+    ranges: list[tuple[str, Row]] = [(_IN_STATE[state], ())]
+    if overdue:
+        ranges = [(_OVERDUE, (each,)) for each in _OVERDUE_STATES[state]]
 
     following = []
-    for name in models if model is None else [model]:
+    for name, (wanted, values) in product(models if model is None else [model], ranges):
         if (queues := scope.queues_of(name)) is None:
             following += _following(tx, f"model = ? AND {wanted}", (name, *values), cursor, limit + 1)
         for queue in queues or ():

@@ -4,7 +4,7 @@ import { caseCards } from "../case/case.js";
 import { versionOf } from "../case/versions.js";
 import { get, path } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { caseName, percent, UNKNOWN } from "../core/format.js";
+import { caseName, dateTime, percent, UNKNOWN } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { fillIfChanged, live } from "../core/live.js";
 import { card } from "../core/components.js";
@@ -80,7 +80,10 @@ function summaryCard(found) {
   const [tone, state] = {
     escalated: ["warn", "Escalated"],
     pending: ["warn", "Pending"],
-    decided: ["good", `Decided by ${by === "model" ? "the model" : "a person"}`],
+    decided: [
+      "good",
+      `Decided by ${{ model: "the model", machine: "a machine", reviewer: "a person" }[by ?? "reviewer"]}`,
+    ],
     unanswered: ["plain", "Unanswered"],
   }[escalation ? "escalated" : status];
   /** @type {(title: string, ...value: Child[]) => HTMLElement} */
@@ -98,6 +101,8 @@ function summaryCard(found) {
       ),
       fact("Model", model, h("span.muted", ` version ${version}`)),
       found.reference !== null && fact("Reference", h("bdi", found.reference)),
+      found.queue && fact("Queue", h("bdi", found.queue)),
+      found.due_at && fact("Due", dateTime(found.due_at), " ", found.overdue && h("span.pill.bad", "overdue")),
       feedback !== null && fact("Reported as true", h("bdi", feedback)),
     ),
     escalation?.note && h("div.notice.warn.escalation", icon("escalate"), h("p", { dir: "auto" }, escalation.note)),

@@ -33,7 +33,7 @@ export function escalationOf({ history: entries }) {
  * @param {Api.Decision} decision
  */
 export function lastChange(decision) {
-  const changes = ["resolved", "corrected", "expired", "cancelled", "erased"];
+  const changes = ["resolved", "resolved_by_machine", "corrected", "expired", "cancelled", "erased"];
   return describe(decision.history.findLast(({ action }) => changes.includes(action)) ?? decision.history[0], decision);
 }
 
@@ -46,7 +46,8 @@ function describe(entry, { reason, history: entries }) {
   const confirms = () =>
     entries
       .slice(0, entries.indexOf(entry))
-      .findLast((one) => ["decided", "resolved", "corrected"].includes(one.action))?.label === label;
+      .findLast((one) => ["decided", "resolved", "resolved_by_machine", "corrected"].includes(one.action))?.label ===
+    label;
   /** @param {string} [otherwise] */
   const who = (otherwise) => (actor === null ? otherwise : h("strong", h("bdi", actor)));
   const it = quoted(label);
@@ -62,6 +63,8 @@ function describe(entry, { reason, history: entries }) {
     verdict: [who(), " gave the verdict ", it],
     resolved: actor === null ? ["It was settled as ", it] : [who(), " settled it as ", it],
     corrected: [who("An admin"), action === "corrected" && confirms() ? " confirmed it as " : " corrected it to ", it],
+    overdue: ["It passed its deadline"],
+    resolved_by_machine: ["The machine reviewer ", who(), " settled it as ", it],
     expired: ["Its review expired"],
     cancelled: [who("Its sender"), " withdrew its review"],
     feedback: [who("Its sender"), " reported the true label ", it],

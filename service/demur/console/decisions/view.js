@@ -15,6 +15,7 @@ import { isShortName, searchAddress, searchBox } from "./search.js";
 /** @type {Record<string, string>} */
 const STATES = {
   escalated: "Escalated",
+  overdue: "Overdue",
   pending: "Pending",
   resolved: "Resolved",
   expired: "Expired",
@@ -55,11 +56,14 @@ export function show(main, view) {
   );
   if (listsAll) return allDecisions(main, view);
 
+  const overdue = status === "overdue";
   const list = main.appendChild(h("section.card.listing", { "aria-label": `${STATES[status]} reviews` }));
   /** @type {(cursor: string) => Promise<[Api.ListedReview[], string | null]>} */
   async function readPage(cursor) {
     /** @type {Api.Reviews} */
-    const page = await get(path`v1/reviews?status=${status}&model=${model ?? ""}&limit=${PAGE}&cursor=${cursor}`);
+    const page = await get(
+      path`v1/reviews?status=${overdue ? "pending" : status}&overdue=${String(overdue)}&model=${model ?? ""}&limit=${PAGE}&cursor=${cursor}`,
+    );
     return [page.reviews, page.next_cursor];
   }
   const columns = ["Case", "Model", "Context", "Suggestion", "Label", numeric("Age")];
@@ -67,11 +71,12 @@ export function show(main, view) {
     reviews.length ? table("Reviews, oldest first", columns, reviews.map(row)) : noReviews(status),
   );
   // The header's badge comes from the catalog, so the list must not lag behind it.
-  let waiting = catalog.total("escalated", model);
+  const counted = overdue ? "overdue" : "escalated";
+  let waiting = catalog.total(counted, model);
   catalog.addEventListener(
     "change",
     () => {
-      const now = catalog.total("escalated", model);
+      const now = catalog.total(counted, model);
       if (now !== waiting) refresh();
       waiting = now;
     },
@@ -93,7 +98,13 @@ function noReviews(status) {
 function row(review) {
   return [
     h("a.id", { href: address("decisions", review.id) }, caseName(review.id)),
-    h("span.nowrap", review.model, review.kind === "audit" && h("span.pill.plain", "audit")),
+    h(
+      "span.nowrap",
+      review.model,
+      review.queue && h("span.muted", " · ", h("bdi", review.queue)),
+      review.kind === "audit" && h("span.pill.plain", "audit"),
+      review.overdue && h("span.pill.bad", { title: review.due_at && `Due ${dateTime(review.due_at)}` }, "overdue"),
+    ),
     h("span.excerpt", { dir: "auto" }, excerpt(review.context) || UNKNOWN),
     h("bdi", review.suggestion ?? UNKNOWN),
     h("bdi", review.label ?? UNKNOWN),

@@ -45,13 +45,13 @@ export class Claims extends EventTarget {
   #nextClaim = 0;
   #activeAt = Date.now();
 
-  /** @param {{ me: User, outbox: Outbox, model: string | null, signal: AbortSignal }} options */
-  constructor({ me, outbox, model, signal }) {
+  /** @param {{ me: User, outbox: Outbox, model: string | null, queue: string | null, signal: AbortSignal }} options */
+  constructor({ me, outbox, model, queue, signal }) {
     super();
-    this.#claimRequest = { reviewer: me.open ? me.name : null, model };
+    this.#claimRequest = { reviewer: me.open ? me.name : null, model, queue };
     this.#outbox = outbox;
     // It is stored only between two pages, because a duplicated tab gets a copy of what is stored.
-    const unansweredKey = `claim:${model ?? ""}`;
+    const unansweredKey = `claim:${model ?? ""}${queue === null ? "" : `/${queue}`}`;
     this.#unanswered = tab.get(unansweredKey);
     tab.remove(unansweredKey);
     const timer = setInterval(() => this.#poll(), TICK_MS);

@@ -1,4 +1,4 @@
-// The list of queues, from which a reviewer picks one.
+// The list of models and queues, from which a reviewer picks one.
 
 import { ALL_MODELS, address } from "../core/address.js";
 import { fill, h } from "../core/dom.js";
@@ -11,7 +11,7 @@ import { emptyState, kbd } from "../core/components.js";
  * @param {View} view
  */
 export function picker(main, { catalog, signal }) {
-  const list = h("div.queues");
+  const [heading, list] = [h("h1"), h("div")];
   const links = () => [...list.querySelectorAll("a")];
 
   /**
@@ -19,15 +19,20 @@ export function picker(main, { catalog, signal }) {
    * @param {string | null} shortcut
    * @param {string} name
    * @param {Child} about
-   * @param {number} available
+   * @param {{ available: number, overdue?: number }} waiting
    */
-  function queue(href, shortcut, name, about, available) {
+  function choice(href, shortcut, name, about, { available, overdue = 0 }) {
     return h(
       "a.card.queue",
       { href, "aria-keyshortcuts": shortcut },
-      h("span.name", name, shortcut && kbd(shortcut)),
+      h("span.name", h("bdi", name), shortcut && kbd(shortcut)),
       h("span.muted", about),
-      h(available ? "span.waiting" : "span.waiting.none", h("strong", count(available)), " waiting"),
+      h(
+        available ? "span.waiting" : "span.waiting.none",
+        h("strong", count(available)),
+        " waiting ",
+        overduePill(overdue),
+      ),
     );
   }
 
@@ -41,23 +46,34 @@ export function picker(main, { catalog, signal }) {
   }
 
   function render() {
-    const { queues } = catalog;
+    const models = catalog.queues;
     const focused = links().findIndex((link) => link === document.activeElement);
+    let numbered = 0;
+    const nextNumber = () => (++numbered < 10 ? `${numbered}` : null);
+    const all = { available: catalog.total("available"), overdue: catalog.total("overdue") };
+    /** @param {Api.Queue} own */
+    const queuesOf = (own) =>
+      catalog
+        .choicesIn(own)
+        .map((one) => choice(address("review", own.model, { queue: one.queue }), nextNumber(), one.queue, null, one));
+    fill(heading, models.some((own) => catalog.choicesIn(own).length) ? "Pick a model or a queue" : "Pick a model");
     fill(
       list,
-      queues.map(({ model, available }, i) =>
-        queue(address("review", model), i < 9 ? `${i + 1}` : null, model, about(model), available),
+      h(
+        "div.queues",
+        models.map((own) => choice(address("review", own.model), nextNumber(), own.model, about(own.model), own)),
+        models.length > 1 &&
+          choice(address("review", ALL_MODELS), "A", "All models", plural(models.length, "model"), all),
+        !models.length &&
+          emptyState(
+            "inbox",
+            "No model is served yet",
+            h("p", "One appears here as soon as the service has loaded it."),
+          ),
       ),
-      queues.length > 1 &&
-        queue(
-          address("review", ALL_MODELS),
-          "A",
-          "All models",
-          plural(queues.length, "queue"),
-          catalog.total("available"),
-        ),
-      !queues.length &&
-        emptyState("inbox", "No model is served yet", h("p", "One appears here as soon as the service has loaded it.")),
+      models
+        .filter((own) => catalog.choicesIn(own).length)
+        .map((own) => h("section.named-queues", h("h2", `Queues of ${own.model}`), h("div.queues", queuesOf(own)))),
     );
     links()[focused]?.focus();
   }
@@ -69,6 +85,14 @@ export function picker(main, { catalog, signal }) {
   });
   catalog.addEventListener("change", render, { signal });
   catalog.refresh();
-  fill(main, h("div.page-head", h("h1", "Pick a model")), list);
+  fill(main, h("div.page-head", heading), list);
   render();
+}
+
+/**
+ * The service does not tell reviewers this count.
+ * @param {number} overdue
+ */
+export function overduePill(overdue) {
+  return overdue > 0 && h("span.pill.bad", `${count(overdue)} overdue`);
 }

@@ -1,4 +1,5 @@
-// #/review lists the queues. #/review/MODEL reviews one of them, and #/review/* all of them.
+// #/review lists the models and their queues. #/review/MODEL reviews one model, and #/review/* all of them.
+// With ?queue=NAME, it is only that queue.
 
 import { ALL_MODELS, address } from "../core/address.js";
 import { count } from "../core/format.js";
@@ -11,19 +12,30 @@ import { picker } from "./picker.js";
  * @param {View} view
  */
 export function show(main, view) {
-  const { catalog, outbox, subject, signal } = view;
+  const { catalog, outbox, subject, query, signal } = view;
   if (!outbox) throw new Error("the review section needs a user who may review");
   if (!subject) {
-    if (catalog.queues.length === 1) return location.replace(address("review", catalog.queues[0].model));
+    if (catalog.queues.length && !catalog.hasChoice)
+      return location.replace(address("review", catalog.queues[0].model));
     return picker(main, view);
   }
-  /** @type {(queue: Api.Queue) => MenuChoice} */
-  const choice = ({ model, available }) => [model, address("review", model), count(available)];
+  /** @type {(model: string | null, queue: string | null) => string} */
+  const title = (model, queue) => [model ?? "All models", queue].filter(Boolean).join(" · ");
+  /** @type {(model: string | null, queue?: string | null) => MenuChoice} */
+  const choice = (model, queue = null) => [
+    title(model, queue),
+    address("review", model ?? ALL_MODELS, { queue }),
+    count(catalog.total("available", model, queue)),
+  ];
   /** @returns {MenuChoice[]} */
   const choices = () => [
-    ...catalog.queues.map(choice),
-    ["All models", address("review", ALL_MODELS), count(catalog.total("available"))],
+    ...catalog.queues.flatMap((own) => [
+      choice(own.model),
+      ...catalog.choicesIn(own).map(({ queue }) => choice(own.model, queue)),
+    ]),
+    choice(null),
   ];
   const model = subject === ALL_MODELS ? null : subject;
-  workspace(main, modelMenu(model ?? "All models", choices, signal), { ...view, outbox, model });
+  const queue = query.get("queue") || null;
+  workspace(main, modelMenu(title(model, queue), choices, signal), { ...view, outbox, model, queue });
 }

@@ -11,6 +11,7 @@ import { ifText, stopAtStrayText } from "../core/typing.js";
 import { needsFilter } from "./choices.js";
 import { Claims, IDLE_MINUTES } from "./claims.js";
 import { panel, saveDraft } from "./panel.js";
+import { overduePill } from "./picker.js";
 import { undoBar } from "./undo.js";
 
 // Key presses are ignored for this long after a case appears, because they were meant for the previous case.
@@ -18,13 +19,13 @@ const NEW_CASE_DELAY_MS = 250;
 const FAILED_UNDO_DELAY_MS = 1000;
 
 /**
- * `model` is null when reviewing all models.
+ * `model` is null when reviewing all models, and `queue` when reviewing all queues.
  * @param {HTMLElement} main
  * @param {HTMLElement} title
- * @param {View & { outbox: Outbox, model: string | null }} view
+ * @param {View & { outbox: Outbox, model: string | null, queue: string | null }} view
  */
-export function workspace(main, title, { me, catalog, outbox, model, signal }) {
-  const claims = new Claims({ me, outbox, model, signal });
+export function workspace(main, title, { me, catalog, outbox, model, queue, signal }) {
+  const claims = new Claims({ me, outbox, model, queue, signal });
   const caseArea = h("div.workspace");
   const progress = h("p.progress");
   const others = h(
@@ -117,7 +118,7 @@ export function workspace(main, title, { me, catalog, outbox, model, signal }) {
       const article = h(
         "article.case",
         { tabindex: -1, "aria-label": `Case ${caseName(review.id)}`, "data-id": review.id },
-        model === null && h("p.origin", "Model: ", h("strong", review.model)),
+        origin(review),
         caseCards(review, knownVersionOf(review)),
       );
       fill(caseArea, article, controls.element);
@@ -129,6 +130,18 @@ export function workspace(main, title, { me, catalog, outbox, model, signal }) {
       controls?.focus();
     }
     ignoreKeysFor(NEW_CASE_DELAY_MS);
+  }
+
+  /**
+   * Says what the title does not.
+   * @param {HeldReview} review
+   */
+  function origin(review) {
+    const parts = [
+      model === null && ["Model: ", h("strong", review.model)],
+      queue === null && review.queue && ["Queue: ", h("strong", h("bdi", review.queue))],
+    ].filter(Boolean);
+    return parts.length > 0 && h("p.origin", parts[0], parts.length > 1 && [" · ", parts[1]]);
   }
 
   /** @param {number} ms */
@@ -149,7 +162,8 @@ export function workspace(main, title, { me, catalog, outbox, model, signal }) {
           "Nothing waits for you",
           h("p", "A new case appears here as soon as it arrives."),
           others,
-          catalog.queues.length > 1 && h("a.button", { href: address("review") }, "Pick another model", kbd("M")),
+          catalog.hasChoice &&
+            h("a.button", { href: address("review") }, `Pick another ${queue ? "queue" : "model"}`, kbd("M")),
         ),
       failed: () => claims.error && failure(claims.error),
       paused: () =>
@@ -169,14 +183,15 @@ export function workspace(main, title, { me, catalog, outbox, model, signal }) {
     const decided = outbox.unsent.filter(
       (entry) => entry.action !== "release" && (model ?? entry.model) === entry.model,
     ).length;
-    const waiting = Math.max(catalog.total("available", model) - decided, claims.cases.length);
+    const waiting = Math.max(catalog.total("available", model, queue) - decided, claims.cases.length);
     /**
      * @param {number} n
      * @param {string} text
      */
     const part = (n, text) => h("span", h("strong", count(n)), ` ${text}`);
-    fill(progress, part(waiting, "in the queue"), part(reviewed.size, "reviewed"));
-    others.hidden = catalog.total("pending", model) <= decided;
+    const overdue = overduePill(catalog.total("overdue", model, queue));
+    fill(progress, overdue, part(waiting, "in the queue"), part(reviewed.size, "reviewed"));
+    others.hidden = catalog.total("pending", model, queue) <= decided;
   }
 
   const needsAlt = () => filtering || Boolean(claims.open?.leaseLost);

@@ -43,19 +43,35 @@ export class Catalog extends EventTarget {
     );
   }
 
+  /**
+   * A model's queues, if there is more than one to choose from.
+   * @param {Api.Queue} model
+   */
+  choicesIn({ queues = [] }) {
+    return queues.length > 1 ? queues : [];
+  }
+
+  /** Whether a reviewer has more than one model or queue to pick from. */
+  get hasChoice() {
+    return this.queues.length > 1 || this.queues.some((model) => this.choicesIn(model).length);
+  }
+
   /** @param {string} name */
   model(name) {
     return this.#served.find((model) => model.name === name);
   }
 
   /**
-   * Counts the cases in a state, for one model or for all.
-   * @param {"pending" | "available" | "escalated"} state
+   * Counts the cases in a state, for one model or for all, and for one queue or for all.
+   * @param {keyof Api.Waiting} state
    * @param {string | null} model
+   * @param {string | null} queue
    */
-  total(state, model = null) {
-    const queues = this.#allowed(state === "escalated" ? "admin" : "reviewer");
-    return queues.reduce((sum, queue) => sum + (model === null || queue.model === model ? queue[state] : 0), 0);
+  total(state, model = null, queue = null) {
+    return this.#allowed(state === "escalated" ? "admin" : "reviewer")
+      .filter((own) => model === null || own.model === model)
+      .flatMap((own) => own.queues ?? [{ ...own, queue: "default" }])
+      .reduce((sum, own) => sum + (queue === null || own.queue === queue ? (own[state] ?? 0) : 0), 0);
   }
 
   refresh() {

@@ -179,6 +179,8 @@ declare namespace Api {
     instance: Record<string, Value> | null;
     context: Json;
     suggestion?: string | null;
+    /** Absent for the default queue. */
+    queue?: string | null;
   }
   interface Lease {
     id: string;
@@ -193,6 +195,8 @@ declare namespace Api {
   }
   interface ListedReview extends Case {
     kind: "review" | "audit";
+    due_at: string | null;
+    overdue: boolean;
     label: string | null;
     created_at: string;
   }
@@ -200,12 +204,18 @@ declare namespace Api {
     reviews: ListedReview[];
     next_cursor: string | null;
   }
-  interface Queue {
-    model: string;
+  interface Waiting {
     pending: number;
     /** Those of `pending` that this person has not judged and that nobody else holds. */
     available: number;
     escalated: number;
+    /** Absent if 0, and for reviewers. */
+    overdue?: number;
+  }
+  interface Queue extends Waiting {
+    model: string;
+    /** Absent while there is only the default queue. */
+    queues?: (Waiting & { queue: string })[];
   }
   interface Queues {
     queues: Queue[];
@@ -214,10 +224,12 @@ declare namespace Api {
   interface Decision extends Case {
     status: "pending" | "decided" | "unanswered";
     label: string | null;
-    decided_by: "model" | "reviewer" | null;
+    decided_by: "model" | "reviewer" | "machine" | null;
     confidence: number | null;
     feedback: string | null;
     reason: string | null;
+    due_at: string | null;
+    overdue: boolean;
     history: HistoryEntry[];
     revision: number;
   }
@@ -233,6 +245,8 @@ declare namespace Api {
       | "expired"
       | "cancelled"
       | "feedback"
+      | "overdue"
+      | "resolved_by_machine"
       | "erased";
     at: string;
     actor: string | null;

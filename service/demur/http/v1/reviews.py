@@ -77,7 +77,7 @@ async def list_reviews(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     cursor: str | None = None,
     queue: str | None = None,
-    overdue: Annotated[bool, Query(description="Only those that are open after their deadline.")] = False,
+    overdue: Annotated[bool, Query(description="Only overdue ones. `pending` then includes escalated ones.")] = False,
 ) -> ReviewsAnswer:
     """The reviews in one state, oldest first."""
     return await service.reviews.page(who, model or None, status, limit, cursor, queue or None, overdue)
