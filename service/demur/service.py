@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from demur.auth.keyring import Keyring
+from demur.auth.sign_on.config import read_config
+from demur.auth.sign_on.use_cases import SignOn
 from demur.bundle.folder import Model
 from demur.db.async_database import AsyncDatabase
 from demur.decisions.standing_labels import StandingLabels
@@ -49,7 +51,8 @@ class Service:
         database, self.mask = wait_for_database(options, math.inf)
         self.database = AsyncDatabase(database)
         self.metrics = Metrics()
-        self.keyring = Keyring(self.database)
+        self.sign_on = SignOn(config, self.database) if (config := read_config(os.environ)) else None
+        self.keyring = Keyring(self.database, self.sign_on)
         self.polls = LongPolls(self.keyring)
         self.solver = Solver()
         folder, problems = ModelsFolder(Path(options.models_dir)), Problems(self.metrics)

@@ -134,6 +134,7 @@ def test_each_failure_is_explained_and_keys_work_while_the_provider_is_down(prov
     sign_in(console, provider.add_user("guest"))
     console.sees("is in no group that has access")
     console.click(BUTTON)
+    console.page.wait_for_url("**/*prompt=login*")
     console.click("Deny")
     console.sees("The provider did not sign you in")
 

@@ -2,12 +2,10 @@
 
 import asyncio
 import math
-import os
 import time
 
 from demur.auth import keys
 from demur.auth.roles import ANYONE, Principal, Role
-from demur.auth.sign_on.config import read_config
 from demur.auth.sign_on.grants import Person
 from demur.auth.sign_on.use_cases import SignOn
 from demur.db.async_database import AsyncDatabase
@@ -20,10 +18,9 @@ _STALE_WAIT_SECONDS = 0.5
 class Keyring:
     """Once the cache is stale and the keys cannot be read, every request is refused."""
 
-    def __init__(self, database: AsyncDatabase) -> None:
+    def __init__(self, database: AsyncDatabase, sign_on: SignOn | None = None) -> None:
         self.is_open = False  # True while no key has ever existed, and there is no single sign-on.
-        self.sign_on = SignOn(config, database) if (config := read_config(os.environ)) else None
-        self._database = database
+        self._database, self._sign_on = database, sign_on
         self._principals: dict[str, Principal] = {}
         self._read_at = -math.inf
         self._reading: asyncio.Task[None] | None = None
@@ -49,8 +46,8 @@ class Keyring:
 
     async def confirm(self, who: Principal) -> None:
         """Raises if the key was revoked, or the session has ended, since `who` was identified."""
-        if self.sign_on and isinstance(who, Person) and who.key_hash:
-            await self.sign_on.identify(who.key_hash)
+        if self._sign_on and isinstance(who, Person) and who.key_hash:
+            await self._sign_on.identify(who.key_hash)
         else:
             await self.identify(who.key_hash)
 
@@ -68,5 +65,5 @@ class Keyring:
             key.hash: Principal(key.name, Role(key.role), key.hash, key.models, key.queues, key.machine)
             for key in in_use
         }
-        self.is_open = not (stored or self.sign_on)
+        self.is_open = not (stored or self._sign_on)
         self._read_at = started

@@ -50,8 +50,8 @@ class Middleware:
         cause = None
         try:
             if prediction or exchange.unread or not (path in PUBLIC_PATHS or path.startswith(pages.FOLDERS)):
-                if (key := key_hash(headers)) is None and service.keyring.sign_on:
-                    who = await cookies.person_of(service.keyring.sign_on, headers)
+                if (key := key_hash(headers)) is None and service.sign_on:
+                    who = await cookies.person_of(service.sign_on, headers)
                 # Metrics are needed most during an outage, when the keys cannot be read.
                 who = who or await service.keyring.identify(key, allow_stale=path == "/metrics")
                 if who is ANYONE:

@@ -80,7 +80,7 @@ async def docs_with_a_slash() -> Response:
 @_router.get("/review/access")
 async def access(service: TheService) -> Response:
     """Which form to show. Asking /v1/me without a key would put a 401 in the log at every visit."""
-    ways = {"open": service.keyring.is_open} | ({"sign_on": True} if service.keyring.sign_on else {})
+    ways = {"open": service.keyring.is_open} | ({"sign_on": True} if service.sign_on else {})
     return JSONResponse(ways, headers={"cache-control": "no-store"})
 
 

@@ -3,6 +3,7 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import product
 from urllib.parse import parse_qsl, urlsplit
 
 import anyio
@@ -23,6 +24,10 @@ GROUPS = {
     "reviewers": {"role": "reviewer"},
     "claims-admins": {"role": "admin", "models": ["claims"]},
     "refunds-reviewers": {"role": "reviewer", "models": ["refunds"]},
+    "desks": [
+        {"role": "reviewer", "models": ["claims"], "queues": ["de"]},
+        {"role": "reviewer", "models": ["refunds"], "queues": ["fr"]},
+    ],
 }
 
 
@@ -181,6 +186,16 @@ def test_a_role_in_one_group_does_not_spread_to_another_groups_models(admin, sig
     browser.decision(refund, 404)
     assert {review["model"] for review in browser.reviews()} == {"claims"}
     assert {review["model"] for review in browser.claim(limit=10)} == {"claims", "refunds"}
+
+
+def test_a_queue_of_one_model_gives_no_queue_of_another(admin, signed_in):
+    for model, queue in product(("claims", "refunds"), ("de", "fr")):
+        admin.predict(model, [UNSURE], queue=queue)
+    browser = signed_in("desk-worker", "desks")
+    assert browser.claim("claims", queue="fr") == []
+    taken = sorted((review["model"], review["queue"]) for review in browser.claim(limit=10))
+    listed = [(each["model"], own["queue"]) for each in browser.read("/v1/queues")["queues"] for own in each["queues"]]
+    assert taken == listed == [("claims", "de"), ("refunds", "fr")]
 
 
 def test_namesakes_are_two_reviewers_and_a_renamed_person_is_still_one(admin, add_model, signed_in):

@@ -25,7 +25,7 @@ const grantLines = ({ role, models, queues }) =>
  * @param {() => void} signOut
  */
 export function header({ me, catalog }, signal, signOut) {
-  const links = sectionsFor(me).map(({ name, title }) => ({ name, title, element: h("a") }));
+  const links = sectionsFor(me).map(({ name, title, role }) => ({ name, title, role, element: h("a") }));
   /** @type {string | null} */
   let model = null; // The chosen model stays selected when the user changes section.
 
@@ -33,9 +33,9 @@ export function header({ me, catalog }, signal, signOut) {
     const { section, subject } = currentAddress();
     if (section !== "decisions" && subject && subject !== ALL_MODELS) model = subject;
     const escalated = catalog.total("escalated");
-    for (const { name, title, element } of links) {
+    for (const { name, title, role, element } of links) {
       const badge = name === "decisions" && escalated > 0;
-      element.href = address(name, name === "decisions" ? null : model);
+      element.href = address(name, name === "decisions" || !me.may(role, model) ? null : model);
       element.ariaCurrent = name === section ? "page" : null;
       fill(element, title, badge && h("span.badge", count(escalated), h("span.visually-hidden", " escalated")));
     }

@@ -40,6 +40,7 @@ export async function returnFromProvider() {
     await post(path`v1/session?console=${CONSOLE}&code=${code}&state=${state ?? ""}`, null);
   } catch (failure) {
     if (!(failure instanceof ApiError)) throw failure;
+    if (failure.code === "forbidden") device.set(ASK_AGAIN, true); // They may have another account that has access.
     return sentence(failure.message);
   }
   for (const key of [ENDING, ASK_AGAIN]) device.remove(key);

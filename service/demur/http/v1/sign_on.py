@@ -18,11 +18,11 @@ _ATTEMPT_SECONDS = 1800  # How long someone may take at the provider's page.
 
 
 async def _sign_on(request: Request, response: Response, service: TheService) -> SignOn:
-    if service.keyring.sign_on is None:
+    if service.sign_on is None:
         raise NotFound("this service has no single sign-on")
     check_own_page(dict(request.headers.raw))
     response.headers["cache-control"] = "no-store"
-    return service.keyring.sign_on
+    return service.sign_on
 
 
 TheSignOn = Annotated[SignOn, Depends(_sign_on)]
