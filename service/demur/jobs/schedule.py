@@ -7,7 +7,7 @@ from functools import partial
 
 from demur import logs
 from demur.errors import Unavailable
-from demur.jobs import expiry, queues, statistics
+from demur.jobs import expiry, indexing, queues, statistics
 from demur.jobs.loops import repeat
 from demur.jobs.retention import Retention
 from demur.jobs.shadow import ShadowLabels
@@ -30,6 +30,9 @@ async def running(service: Service) -> AsyncIterator[None]:
         repeat("removing unused queues", partial(queues.remove_unused_queues, service), 600.0),
         repeat("counting the shadows' labels", ShadowLabels(service).count, 1.0),
         repeat("escalating unconfirmed audits", partial(expiry.escalate_unconfirmed, service), 60.0),
+        repeat("indexing decisions", partial(indexing.index_decisions, service), 0.5),
+        repeat("mending the index of decisions", partial(indexing.mend_index, service), 2.0),
+        repeat("indexing references", partial(indexing.index_references, service), 0.5),
         repeat("retention", Retention(service).sweep, 1.0),
         repeat("removing abandoned uploads", service.sources.pushed.sweep, 5.0),
         repeat("rolling up counts", partial(statistics.roll_up, service), 30.0),

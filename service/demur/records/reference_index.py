@@ -5,7 +5,7 @@ the index. So entries are written many at a time, as runs, into a buffer tree (A
 
 A prediction adds one run to its model's root bucket. A job settles each bucket that has grown: it merges the runs, and
 if they are too long, moves the entries to 16 buckets below, by the next digit of their hash. An entry is therefore
-always in one of the nine buckets on its hash's path, and a lookup reads those in one statement.
+always in one of the nine buckets on its hash's path, and a lookup reads only those.
 """
 
 import os
@@ -33,9 +33,7 @@ _SETTLED_AT_ONCE = 100_000  # entries
 _RUNS_AT_ONCE = 2000
 _SETTLING_SECONDS = 0.01
 _OVERFULL = f"count(*) > {_MOST_RUNS} OR sum(length(entries)) > {_MOST_ENTRIES * _ENTRY.size}"
-_COLUMNS = "model, bucket, run, entries"
-
-_Entries = NDArray[np.void]
+_COLUMNS = "model, bucket, run, hashes, entries"
 
 
 def hash_of(reference: str) -> int:
@@ -45,21 +43,28 @@ def hash_of(reference: str) -> int:
 def add(tx: Transaction, model: str, requests: Sequence[tuple[str, Sequence[str | None]]]) -> None:
     """Takes ascending request ids, each with its references."""
     packed = [entry for request, references in requests for entry in _entries(request, enumerate(references))]
-    tx.insert("reference_runs", _COLUMNS, [(model, ROOT, _run_name(requests[-1][0]), b"".join(packed))])
+    tx.insert("reference_runs", _COLUMNS, [_run(model, ROOT, requests[-1][0], b"".join(packed))])
 
 
 def candidates(tx: Transaction, model: str, references: Iterable[str]) -> dict[str, Iterator[tuple[str, int]]]:
     """For each reference, the requests and indices that may have it, newest first. Two references can share a hash."""
     hashes = {reference: hash_of(reference) for reference in references}
-    query = "SELECT bucket, entries FROM reference_runs WHERE model = ? AND bucket IN (...)"
-    runs = defaultdict(list)
-    for bucket, packed in tx.run_in(query, _paths(hashes.values()), model):
-        runs[bucket].append(packed)
-    buckets = {bucket: np.frombuffer(b"".join(own), _FIELDS) for bucket, own in runs.items()}
+    on_path = defaultdict(list)
+    for hashed in hashes.values():
+        for bucket in _path(hashed):
+            on_path[bucket].append(hashed)
+    query = "SELECT bucket, run, hashes FROM reference_runs WHERE model = ? AND bucket IN (...)"
+    hits = [
+        (bucket, run)
+        for bucket, run, packed in tx.run_in(query, list(on_path), model)
+        if any(hashed.to_bytes(4) in packed for hashed in on_path[bucket])
+    ]
+    query = "SELECT entries FROM reference_runs WHERE model = ? AND bucket = ? AND run = ?"
+    entries = np.frombuffer(b"".join([tx.value(query, model, *hit) for hit in hits]), _FIELDS)
+    entries = entries[np.isin(entries["hash"], list(hashes.values()))]
 
     def matches(hashed: int) -> Iterator[tuple[str, int]]:
-        on_path = [buckets[bucket] for bucket in _paths([hashed]) if bucket in buckets]
-        found = np.frombuffer(b"".join([own[own["hash"] == hashed].tobytes() for own in on_path]), _FIELDS)
+        found = entries[entries["hash"] == hashed]
         for entry in found[np.lexsort([found["index"], found["rest"], found["time"]])[::-1]]:
             yield _request_of(entry), int(entry["index"])
 
@@ -69,7 +74,7 @@ def candidates(tx: Transaction, model: str, references: Iterable[str]) -> dict[s
 def remove(tx: Transaction, model: str, reference: str, decision: str) -> None:
     """Takes one entry out. If the job moves it meanwhile, this looks for it again."""
     request, index = ids.split(decision)
-    (entry,), path = _entries(request, [(index, reference)]), _paths([hash_of(reference)])
+    (entry,), path = _entries(request, [(index, reference)]), _path(hash_of(reference))
     query = "SELECT bucket, run, entries FROM reference_runs WHERE model = ? AND run > ? AND bucket IN (...)"
     for _ in range(2 * _DEPTH):
         if not (rows := [row for row in tx.run_in(query, path, model, request[:16]) if entry in row[2]]):
@@ -79,7 +84,7 @@ def remove(tx: Transaction, model: str, reference: str, decision: str) -> None:
             "DELETE FROM reference_runs WHERE model = ? AND bucket = ? AND run = ? RETURNING 1", model, bucket, run
         ):
             if kept := packed.replace(entry, b""):
-                tx.insert("reference_runs", _COLUMNS, [(model, bucket, _run_name(run[:32]), kept)])
+                tx.insert("reference_runs", _COLUMNS, [_run(model, bucket, run[:32], kept)])
             return
     raise Unavailable("the index of references is busy; try again")
 
@@ -139,7 +144,8 @@ def _settle_bucket(tx: Transaction, model: str, bucket: int) -> list[int]:
         digits = (entries["hash"] >> 4 * (_DEPTH - 1 - _depth(bucket)) & 15).astype(np.uint8)
         in_order = entries.take(np.argsort(digits, kind="stable"))
         parts = dict(enumerate(np.split(in_order, np.bincount(digits).cumsum()[:-1]), 16 * bucket))
-    tx.insert("reference_runs", _COLUMNS, [_run(model, below, part) for below, part in parts.items() if len(part)])
+    rows = [_run(model, below, _newest_in(part), part.tobytes()) for below, part in parts.items() if len(part)]
+    tx.insert("reference_runs", _COLUMNS, rows)
     all_taken = len(runs) < _RUNS_AT_ONCE and size < _SETTLED_AT_ONCE * _ENTRY.size
     return [below for below in parts if below != bucket] + ([] if all_taken else [bucket])
 
@@ -149,8 +155,8 @@ def _entries(request: str, references: Iterable[tuple[int, str | None]]) -> list
     return [pack(hash_of(reference), name, i) for i, reference in references if reference]
 
 
-def _paths(hashes: Iterable[int]) -> list[int]:
-    return sorted({(ROOT << 4 * _DEPTH | hashed) >> 4 * up for hashed in hashes for up in range(_DEPTH + 1)})
+def _path(hashed: int) -> list[int]:
+    return [(ROOT << 4 * _DEPTH | hashed) >> 4 * up for up in range(_DEPTH + 1)]
 
 
 def _depth(bucket: int) -> int:
@@ -161,12 +167,13 @@ def _request_of(entry: np.void) -> str:
     return f"{entry['time']:016x}{entry['rest']:016x}"
 
 
-def _run(model: str, bucket: int, entries: _Entries) -> Row:
-    return model, bucket, _run_name(_request_of(entries[entries["time"].argmax()])), entries.tobytes()
+def _newest_in(entries: NDArray[np.void]) -> str:
+    return _request_of(entries[entries["time"].argmax()])
 
 
-def _run_name(newest_request: str) -> str:
-    return newest_request + os.urandom(6).hex()
+def _run(model: str, bucket: int, newest_request: str, entries: bytes) -> Row:
+    hashes = np.frombuffer(entries, _FIELDS)["hash"].tobytes()
+    return model, bucket, newest_request + os.urandom(6).hex(), hashes, entries
 
 
 def _oldest_request(tx: Transaction, model: str) -> str | None:

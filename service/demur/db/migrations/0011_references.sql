@@ -6,6 +6,7 @@ CREATE TABLE reference_runs (
     model TEXT NOT NULL,
     bucket INTEGER NOT NULL CHECK (bucket >= 1),
     run TEXT NOT NULL,  -- the newest request among its entries, and a random ending
+    hashes BLOB NOT NULL,  -- of its entries, again: a lookup reads these, and then only the runs that match
     entries BLOB NOT NULL,
     PRIMARY KEY (model, bucket, run)
 );

@@ -8,9 +8,10 @@ Each combination of outcome, status and label is a few ranges of an index for ea
 """
 
 import heapq
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import dropwhile, groupby, islice, takewhile
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,7 +26,6 @@ from demur.decisions.finding.blocks import ACCEPTED, NOT_QUEUED, QUEUED, REASON,
 from demur.decisions.finding.filters import Filters
 from demur.records import ids, reference_index
 from demur.records.ids import IdMask
-from demur.registry.bundles import get_bundle
 
 T = TypeVar("T", str, Place)
 
@@ -54,17 +54,23 @@ _LABELS = _Index("labels", ("rejected", "label"), condition="source <> 'feedback
 _LABELS_OF_REJECTED = _Index("labels", (), condition="source <> 'feedback' AND rejected = 1")
 
 # Comparing rows leaves PostgreSQL no other index to choose. For a version without requests, it gives another's.
-_BUNDLES = """SELECT id, model, (SELECT id FROM requests WHERE (bundle, id) < (bundles.id, ?)
-                                 ORDER BY bundle DESC, id DESC LIMIT 1) FROM bundles"""
+_BUNDLES = """SELECT id, model, CASE WHEN ? THEN classes END, (
+                  SELECT id FROM requests WHERE (bundle, id) < (bundles.id, ?) ORDER BY bundle DESC, id DESC LIMIT 1
+              ) FROM bundles"""
 
 
 def find(tx: Transaction, mask: IdMask, scope: Scope, filters: Filters, after: str, before: Place) -> Iterator[Place]:
     """Those whose request follows `after`, and that come before `before`."""
     end = before[0] + "~" * (before[1] > 0)  # It follows that request, unless none of its decisions is wanted.
-    bundles = [row for row in tx.run(_BUNDLES, end) if scope.covers(row[1]) and (row[2] or "") > after]
-    search = _Search(tx, scope, filters, {bundle: newest for bundle, _, newest in bundles}, after, end)
+    models, newest_of, label_in = set(), {}, {}
+    for bundle, model, classes, newest in tx.run(_BUNDLES, filters.label is not None, end):
+        if scope.covers(model) and (newest or "") > after:
+            models.add(model)
+            newest_of[bundle], names = newest, json.loads(classes or "[]")
+            if filters.label in names and filters.status in (None, "decided"):
+                label_in[bundle] = names.index(filters.label)
+    search = _Search(tx, scope, filters, newest_of, label_in, after, end)
     if (reference := filters.reference) is not None:
-        models = {model for _, model, _ in bundles}
         found = _merged(reference_index.candidates(tx, model, [reference])[reference] for model in models)
         if filters.name is not None:
             found = (place for place in found if blocks.name_of(mask, place) == filters.name)
@@ -81,6 +87,7 @@ class _Search:
     scope: Scope
     filters: Filters
     newest: Mapping[int, str]  # Each version in the scope, with its newest request in the range.
+    labels: Mapping[int, int]  # The wanted label's index, in the versions where a decision can have it.
     after: str
     before: str
 
@@ -97,10 +104,10 @@ class _Search:
 
     def by_state(self) -> Iterator[Place]:
         streams = list(map(self._by_people, self.newest))
-        if self.filters.label is not None or self.filters.status == "decided":
+        if self.labels or (self.filters.label is None and self.filters.status == "decided"):
             unfilled = _pages(lambda before, size: self.tx.run(old_labels.NEWEST, before, size), self.before)
             streams.append(_places(unfilled))
-        if self.filters.status != "pending":
+        if any(map(self._terms_in, self.newest)):
             streams.append(self._by_model())
         return _merged(streams)
 
@@ -109,7 +116,7 @@ class _Search:
         outcome, status = self.filters.outcome, self.filters.status
         ranges: list[tuple[_Index, Row]] = []
         if self.filters.label is not None:
-            if (label := self._label_in(bundle)) is not None:
+            if (label := self.labels.get(bundle)) is not None:
                 ranges += [(_LABELS, (0, label))] * (outcome != "rejected")
                 ranges += [(_LABELS, (1, label))] * (outcome != "accepted")
         elif status and outcome != "accepted":
@@ -119,32 +126,25 @@ class _Search:
     def _terms_in(self, bundle: int) -> list[int]:
         outcome, status = self.filters.outcome, self.filters.status
         if self.filters.label is not None:
-            return [] if outcome == "rejected" or (label := self._label_in(bundle)) is None else [label]
+            return [] if outcome == "rejected" or (label := self.labels.get(bundle)) is None else [label]
         if self.filters.reason and status is None:
             return [] if outcome == "accepted" else [REASON - REASON_NAMES.index(self.filters.reason)]
         accepted = [ACCEPTED] if outcome != "rejected" and status in (None, "decided") else []
         rejected = {None: [QUEUED, NOT_QUEUED], "unanswered": [NOT_QUEUED]}.get(status, [])
         return accepted + rejected * (outcome != "accepted")
 
-    def _label_in(self, bundle: int) -> int | None:
-        """None if no decision of this version can match."""
-        classes, name = get_bundle(self.tx, bundle).classes, self.filters.label
-        return classes.index(name) if name in classes and self.filters.status in (None, "decided") else None
-
     def _by_model(self) -> Iterator[Place]:
-        terms_in = cache(self._terms_in)
-
         def matching(block: Block) -> Mask:
             terms, found = block.terms(), np.zeros(len(block.owners), bool)
             bundles = np.array([request.bundle for request in block.requests], np.int64)[block.owners]
             for bundle in {request.bundle for request in block.requests}:
-                for term in terms_in(bundle):
+                for term in self._terms_in(bundle):
                     found |= (bundles == bundle) & (terms == term).any(axis=0)
             return found
 
         def listed(bundle: int) -> Iterator[str]:
             yield self.newest[bundle]  # So the rest is read only when the merge has come down to it.
-            ranges = (rows for term in terms_in(bundle) for rows in self._ranges(_TERMS, (bundle, term)))
+            ranges = (rows for term in self._terms_in(bundle) for rows in self._ranges(_TERMS, (bundle, term)))
             yield from (each for each in _merged(map(_listed_requests, ranges)) if each < self.before)
 
         end = segments.end(self.tx)
@@ -170,25 +170,30 @@ class _Search:
 
     def _ranges(self, index: _Index, key: Row) -> Iterator[Iterator[Row]]:
         """The rows under this key, newest first, for each caller in the scope."""
+
+        def of_caller(caller: str, before: str, limit: int) -> list[Row]:
+            return [row[1:] for row in self._preceding(index, key, caller, before, limit) if row[0] == caller]
+
         callers = [self.scope.actor] if self.scope.actor is not None else self._callers(index, key)
-        return (_pages(partial(self._preceding, index, (*key, caller)), self.before) for caller in callers)
+        return (_pages(partial(of_caller, caller), self.before) for caller in callers)
 
     def _callers(self, index: _Index, key: Row) -> Iterator[str]:
         caller = "\U0010ffff"
-        while rows := self._preceding(index._replace(more=()), key, caller, 1):
+        while rows := self._preceding(index._replace(more=()), key, caller, "", 1):
             yield (caller := rows[0][0])
 
-    def _preceding(self, index: _Index, key: Row, before: str, limit: int) -> list[Row]:
-        """The last rows that begin with `key` and whose next column is less than `before`, without the key.
+    def _preceding(self, index: _Index, key: Row, caller: str, before: str, limit: int) -> list[Row]:
+        """The rows under `key` that precede this caller and place in the index, from the caller's column on.
 
-        With equalities, PostgreSQL may guess that matches are common, and walk the whole table in the order of its ids.
+        It compares whole rows. With equalities, PostgreSQL may guess that matches are common, and walk the table in
+        the order of its ids. With only the first columns, SQLite walks through every row that equals them.
         """
-        columns = ("bundle", *index.keys, "caller", index.order)[: len(key) + 1]
+        columns = ("bundle", *index.keys, "caller", index.order)
         rows = self.tx.run(
             f"""SELECT {", ".join(columns + index.more)} FROM {index.table}
                 WHERE {index.condition} AND ({", ".join(columns)}) < ({", ".join("?" * len(columns))})
                 ORDER BY {" DESC, ".join(columns)} DESC LIMIT ?""",
-            *(*key, before, limit),
+            *(*key, caller, before, limit),
         )
         return [row[len(key) :] for row in rows if row[: len(key)] == key]
 
