@@ -6,13 +6,14 @@ Each has the same number of rare decisions, spread over all of its time, so that
 
 import argparse
 import hashlib
-import random
-import statistics
+import math
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -103,58 +104,61 @@ class Store:
             filters = replace(filters, since=self.start + days[0] * DAY, until=self.start + days[1] * DAY)
         return len(self.database.read(listing.page, self.mask, scope, filters, PAGE)[0])
 
-    def look_up(self, offset: int = 0) -> int:
-        return self.page(EVERYTHING, Filters(reference(offset + random.randint(1, self.size))))
+    def look_up(self, place: float) -> int:
+        """`place` is from 0 to 1 for a stored reference, and more for an unknown one."""
+        return self.page(EVERYTHING, Filters(reference(1 + int(place * self.size))))
 
-    def by_name(self) -> int:
-        query = "SELECT id FROM requests WHERE id >= ? ORDER BY id LIMIT 1"
-        request = self.database.read(
-            lambda tx: tx.value(query, ids.first_id_at(self.start + random.random() * 28 * DAY))
-        )
+    def by_name(self, place: float) -> int:
+        first = ids.first_id_at(self.start + place * 28 * DAY)
+        request = self.database.read(lambda tx: tx.value("SELECT min(id) FROM requests WHERE id >= ?", first))
         return min(self.page(EVERYTHING, Filters(name=blocks.name_of(self.mask, (request, 0)))), 1)
 
 
-def timed(stores: list[Store], rounds: int, work, *arguments) -> tuple[list[float], list[int]]:
-    """The median milliseconds of each size, and how many decisions it found."""
-    times, found = [[] for _ in stores], []
-    for _ in range(rounds):
-        found = []
-        for store, own in zip(stores, times, strict=True):
-            started = time.perf_counter()
-            found.append(work(store, *arguments))
-            own.append(time.perf_counter() - started)
-    return [statistics.median(own) * 1e3 for own in times], found
+class Timed(NamedTuple):
+    ratio: float
+    few_ms: float
+    many_ms: float
+    found: tuple[int, ...]
+    asked: str
+
+
+def timed(stores: list[Store], rounds: int, work, *arguments, asked: str = "") -> Timed:
+    """The fastest of the rounds, for each size."""
+    times, found = [math.inf] * 2, [0] * 2
+    for _, (i, store) in product(range(rounds), enumerate(stores)):
+        started = time.perf_counter()
+        found[i] = work(store, *arguments)
+        times[i] = min(times[i], (time.perf_counter() - started) * 1e3)
+    return Timed(times[1] / times[0], *times, tuple(found), asked)
+
+
+def searches() -> Iterator[tuple[str, tuple]]:
+    """Every combination of outcome, status and label, in several scopes and ranges of time."""
+    scopes = [EVERYTHING, Scope(("other",)), Scope(None, "prompt"), Scope(("m",), "seldom")]
+    states = product([None, "accepted", "rejected"], [None, "pending", "decided", "unanswered"])
+    for (outcome, status), label in product(states, [None, "a", "rare", "never"]):
+        for scope, days in [*product(scopes, [None]), (EVERYTHING, (0, 27)), (scopes[2], (3, 9))]:
+            words = [scope.models and scope.models[0], scope.actor, outcome, status, label, days and "in a range"]
+            yield ", ".join(filter(None, words)), (scope, Filters(outcome=outcome, status=status, label=label), days)
 
 
 def compare(name: str, urls: list[str], many: int, rounds: int) -> None:
+    def show(what: str, measured: list[Timed]) -> None:
+        middle, worst = sorted(measured)[len(measured) // 2], max(measured)
+        cells = [f"{t.few_ms:.1f} → {t.many_ms:.1f} ms, × {t.ratio:.2f}" for t in (middle, worst)]
+        print(f"| {name} | {len(measured)} {what} | {' | '.join(cells)} | {worst.asked} |", flush=True)
+
     with ExitStack() as stack:
-        stores = [
-            Store(stack.enter_context(closing(open_database(url))), size)
-            for url, size in zip(urls, (FEW, many), strict=True)
-        ]
-
-        def show(what: str, times: list[float], found: list[int]) -> None:
-            print(f"| {name} | {what} | {found[0]}, {found[1]} | {times[0]:.2f} ms | {times[1]:.2f} ms | ", end="")
-            print(f"{times[1] / times[0]:.2f} |", flush=True)
-
-        show("a reference", *timed(stores, 20 * rounds, Store.look_up))
-        show("an unknown reference", *timed(stores, 20 * rounds, Store.look_up, 10**9))
-        show("a short name", *timed(stores, 2 * rounds, Store.by_name))
-        scopes = [EVERYTHING, Scope(("other",)), Scope(None, "prompt"), Scope(("m",), "seldom")]
-        states = product([None, "accepted", "rejected"], [None, "pending", "decided", "unanswered"])
-        measured = [
-            (scope, filters, days, *timed(stores, rounds, Store.page, scope, filters, days))
-            for (outcome, status), label in product(states, [None, "a", "rare", "never"])
-            for filters in [Filters(outcome=outcome, status=status, label=label)]
-            for scope, days in [*product(scopes, [None]), (EVERYTHING, (0, 27)), (scopes[2], (3, 9))]
-        ]
-        show("the newest page", *measured[0][3:])
-        for kind, keep in (("full pages", lambda n: n == PAGE), ("short or empty pages", lambda n: n < PAGE)):
-            own = sorted((m for m in measured if keep(min(m[4]))), key=lambda m: m[3][1] / m[3][0])
-            show(f"the median of {len(own)} filters with {kind}", *own[len(own) // 2][3:])
-            scope, filters, days, *worst = own[-1]
-            asked = [scope.models and scope.models[0], scope.actor, filters.outcome, filters.status, filters.label]
-            show(f"the worst of those: {', '.join(filter(None, asked))}{' in a range' * bool(days)}", *worst)
+        opened = [stack.enter_context(closing(open_database(url))) for url in urls]
+        stores, places = list(map(Store, opened, (FEW, many))), np.random.default_rng(0).random(40)
+        show("references", [timed(stores, rounds, Store.look_up, place) for place in places])
+        show("unknown references", [timed(stores, rounds, Store.look_up, 2 + place) for place in places])
+        show("short names", [timed(stores, rounds, Store.by_name, place) for place in places[:10]])
+        pages = [timed(stores, rounds, Store.page, *arguments, asked=asked) for asked, arguments in searches()]
+        show("filters with a full page", [each for each in pages if each.found == (PAGE, PAGE)])
+        show("filters with a short or empty page", [each for each in pages if max(each.found) < PAGE])
+        if longer := [each for each in pages if min(each.found) < max(each.found) == PAGE]:
+            show("filters whose page is full only among the many", longer)
 
 
 def main() -> None:
@@ -163,7 +167,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--databases", nargs=2, metavar="URL", help="Use these two, and fill them if they are empty.")
     options = parser.parse_args()
-    print(f"| store | search | found | {FEW:,} | {options.decisions:,} | ratio |\n" + "| --- " * 6 + "|")
+    print(f"From {FEW:,} to {options.decisions:,} decisions:\n")
+    print("| store | searches | the median one | the worst one | which is |\n" + "| --- " * 5 + "|")
     if options.databases:
         return compare(options.databases[0].partition(":")[0], options.databases, options.decisions, options.rounds)
     with tempfile.TemporaryDirectory() as scratch:
