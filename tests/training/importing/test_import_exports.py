@@ -13,7 +13,7 @@ import xgboost
 from onnxmltools.convert.common.data_types import FloatTensorType as BoostedInput
 from skl2onnx import to_onnx
 from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType, Int64TensorType, StringTensorType
-from sklearn.compose import make_column_transformer
+from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -120,6 +120,19 @@ def test_a_text_model_gets_sentences_that_it_never_saw(imported):
     bundle, fresh = imported(graph, [[text] for text in texts], header=["note"]), ["One ZINNIA", "aster or mallow"]
     assert_scores(bundle, [[text] for text in fresh], model.predict_proba(fresh))
     assert not decisions_of(bundle, [[text] for text in fresh]).novel.any()
+    assert [feature.type for feature in bundle.manifest.features] == ["text"]
+    assert decisions_of(bundle, ["", "Wo ist mein Paket?", "aster " * 5000]).novel.all()
+
+
+def test_only_the_input_that_a_graph_splits_into_words_is_text(imported, demur, tmp_path):
+    rows = np.array([[("north", "south")[i % 2], f"{NAMES[code]} seeds"] for i, code in enumerate(CODES)], object)
+    columns = ColumnTransformer([("bed", OneHotEncoder(), [0]), ("note", CountVectorizer(), 1)])
+    model = make_pipeline(columns, LogisticRegression()).fit(rows, NAMES[CODES])
+    graph = to_onnx(model, initial_types=[(name, StringTensorType([None, 1])) for name in ("bed", "note")])
+    bundle = imported(graph, rows.tolist(), header=["bed", "note"])
+    assert [feature.type for feature in bundle.manifest.features] == ["category", "text"]
+    assert_scores(bundle, rows.tolist(), model.predict_proba(rows))
+    assert [row["label"] for row in demur("predict", tmp_path / "m", imported.table).rows] == NAMES[CODES].tolist()
 
 
 def test_a_column_of_booleans_reaches_a_graph_as_zeros_and_ones(imported):

@@ -8,7 +8,7 @@ feature its own random numbers, and look at which of them arrive.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -29,6 +29,17 @@ _MOST_INDICES = 10_000  # a larger embedding table is a text model's, and each t
 
 def encoder_codes(imported: ImportedGraph, spec: GraphSpec) -> dict[str, list[Codes]]:
     """For each feature, the codes of every encoder that gets it unchanged."""
+    return _arrivals(imported, spec, _encoders(imported.original.graph))
+
+
+def split_into_words(imported: ImportedGraph, spec: GraphSpec) -> set[str]:
+    """The features that the graph reads as free text."""
+    splitters = (node for node in imported.original.graph.node if node.op_type in ("Tokenizer", "StringSplit"))
+    return set(_arrivals(imported, spec, ((node.input[0], ()) for node in splitters)))
+
+
+def _arrivals(imported: ImportedGraph, spec: GraphSpec, tensors: Iterable[tuple[str, Codes]]) -> dict[str, list[Codes]]:
+    """For each feature, the codes that go with each of these tensors that holds it."""
     names = [name for graph_input in spec.inputs for name in graph_input.features]
     markers = np.random.default_rng(0).integers(2, 128, (_MARKER_ROWS, len(names)))  # these fit every numeric type
     texts = markers[:, [names.index(name) for name in spec.text_features]].astype(str).astype(object)
@@ -36,7 +47,7 @@ def encoder_codes(imported: ImportedGraph, spec: GraphSpec) -> dict[str, list[Co
     by_markers = {tuple(column): name for column, name in zip(markers.T.tolist(), names, strict=True)}
 
     found: dict[str, list[Codes]] = defaultdict(list)
-    for tensor, codes in _encoders(imported.original.graph):
+    for tensor, codes in tensors:
         arrived = read_tensor(imported, tensor, spec, features, Instances(markers.astype(float), texts))
         for column in () if arrived is None else arrived.T:
             with suppress(KeyError, ValueError):  # this column holds something else than one feature's markers

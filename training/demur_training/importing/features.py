@@ -8,23 +8,26 @@ import numpy as np
 from demur.bundle.manifest import CategoryFeature, Feature, GraphSpec, Histogram
 from demur.bundle.values import UNSEEN, tidy
 from demur.errors import show
-from demur_training.importing.encoders import Codes, encoder_codes
+from demur_training.importing.encoders import Codes, encoder_codes, split_into_words
 from demur_training.importing.graphs import ImportedGraph
 from demur_training.tables.features import MOST_CATEGORIES, boolean_feature, number_feature, type_of
 from demur_training.tables.histograms import recounted
 from demur_training.tables.numbers import read_numbers
 from demur_training.tables.table import Table
+from demur_training.tables.texts import is_free_text, text_feature
 from demur_training.tables.values import read_column
 
 
 def features_for(spec: GraphSpec, imported: ImportedGraph, table: Table) -> dict[str, Feature]:
     """The features by name, in the order of the file's columns."""
     dtypes = {name: graph_input.dtype for graph_input in spec.inputs for name in graph_input.features}
-    encoders = encoder_codes(imported, spec)
+    encoders, split = encoder_codes(imported, spec), split_into_words(imported, spec)
     features: dict[str, Feature] = {}
     for name in filter(dtypes.__contains__, table.cells):
         if dtypes[name] == "string":
-            features[name] = _text_feature(table, name, [_as_texts(codes) for codes in encoders[name]])
+            category = _category_feature(table, name, [_as_texts(codes) for codes in encoders[name]])
+            is_text = name in split or (is_free_text(table, category) and not category.codes)
+            features[name] = (is_text and text_feature(name, table.feature_cells(name))) or category
         elif dtypes[name] == "bool" or type_of(table.feature_cells(name)) == "boolean":
             features[name] = boolean_feature(table, name, np.ones(len(table), dtype=bool))
         else:
@@ -62,7 +65,7 @@ def _number_feature(table: Table, name: str, dtype: str, encoders: Sequence[Sequ
     return feature.model_copy(update={"codes": tuple(sorted(set[float]().union(*fitting))) or None})
 
 
-def _text_feature(table: Table, name: str, vocabularies: Sequence[Sequence[str]]) -> Feature:
+def _category_feature(table: Table, name: str, vocabularies: Sequence[Sequence[str]]) -> CategoryFeature:
     """Any string is passed to the graph. The categories list those that are not novel, in the model's spelling."""
     cells = table.feature_cells(name).rename("text")
     counts: dict[str, int] = dict(cells.filter(cells != "").value_counts().iter_rows())
@@ -83,7 +86,9 @@ def _text_feature(table: Table, name: str, vocabularies: Sequence[Sequence[str]]
     # Where the categories are not exactly what the encoder knows, only its own list tells what is novel.
     if (rare or len(categories) > len(known)) and (codes >= 0).sum() > (~np.isnan(codes)).sum() / 2:
         feature = feature.model_copy(update={"codes": tuple(known)})
-    return recounted([feature], values[:, None], np.ones(len(values)))[0]
+    return feature.model_copy(
+        update={"histogram": recounted([feature], values[:, None], np.ones(len(values)))[0].histogram}
+    )
 
 
 def _needs_spelling(text: str) -> bool:

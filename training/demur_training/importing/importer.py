@@ -18,6 +18,7 @@ from demur_training.choices import CalibratorName
 from demur_training.earlier import EarlierVersions
 from demur_training.importing.checks import check_link, check_order
 from demur_training.importing.features import features_for
+from demur_training.importing.free_text import with_texts_learnt
 from demur_training.importing.graphs import read_graph
 from demur_training.importing.inputs import match_inputs, warn_of_new_wiring, with_input_names
 from demur_training.importing.own_label import check_own_label
@@ -81,7 +82,8 @@ def _corrected(parts: BundleParts, options: CorrectionOptions) -> BundleParts:
         manifest = manifest.model_copy(update={"features": recounted(manifest.features, values, weights)})
     table = parts.calibration_table.keep(~fitting)
     novel = None if parts.novel is None else parts.novel[~fitting]
-    return BundleParts(manifest, parts.onnx, table, parts.scores[~fitting], parts.labels[~fitting], correction, novel)
+    scores, labels = parts.scores[~fitting], parts.labels[~fitting]
+    return BundleParts(manifest, parts.onnx, table, scores, labels, correction, novel, parts.files)
 
 
 def _from_scores(table: Table, columns: list[str], options: ImportOptions) -> BundleParts:
@@ -137,4 +139,5 @@ def _from_graph(path: Path, table: Table, columns: list[str], options: ImportOpt
         warn(
             f"{novel.sum():,} rows hold a code that the graph does not know, and are novel inputs; the first is {first}"
         )
-    return BundleParts(manifest, onnx, table, scores, labels, novel=novel)
+    manifest, files, novel_texts = with_texts_learnt(manifest, imported.original.graph, table, labels)
+    return BundleParts(manifest, onnx, table, scores, labels, novel=novel | novel_texts, files=files)
