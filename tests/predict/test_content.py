@@ -67,6 +67,18 @@ def test_the_client_sends_strings(server):
         assert [decision.label for decision in client.predict("tickets", ["lost card", "loan"])] == ["card", "loan"]
 
 
+def test_the_client_sends_long_values_a_few_at_a_time(server):
+    sent = []
+
+    async def note(request):
+        sent.append(len(json.loads(request.content)["instances"]))
+
+    with Client(server.url, event_hooks={"request": [note]}) as client:
+        decisions = client.predict("photos", [photo((240, 9, 9), "JPEG")] * 120)
+    assert [decision.label for decision in decisions] == ["card"] * 120
+    assert sent == [50, 50, 20]
+
+
 def test_v2_takes_texts_and_raw_picture_files(api):
     assert api.read("/v2/models/photos")["inputs"] == [{"name": "image", "datatype": "BYTES", "shape": [-1]}]
 

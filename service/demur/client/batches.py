@@ -11,6 +11,9 @@ Instance = Mapping[str, Any] | Sequence[Any]
 
 MOST_ROWS = 1_000
 _MOST_BYTES = 4 << 20
+# An image or a long text can take a model a fifth of a second, and a request must end before the client's timeout.
+_MOST_SLOW_ROWS = 50
+_LONG_VALUE = 200
 
 
 class Batch(NamedTuple):
@@ -34,20 +37,27 @@ def batches(
     if isinstance(instances, Mapping | str | bytes) or hasattr(instances, "columns"):
         cause = "expected a list of instances; put a single one in a list, and give a data frame's rows as dicts"
         raise InvalidInput(cause, "instances")
-    rows = [encoded(_with_nulls(instance)) for instance in instances]
+    plain = list(map(_with_nulls, instances))
+    rows = list(map(encoded, plain))
     columns = {"instances": rows}
     for key, values in per_instance.items():
         if values is not None:
             if isinstance(values, Mapping | str) or len(values) != len(rows):
                 raise InvalidInput(f"expected a list with one per instance ({len(rows)}); None is none", key)
             columns[key] = list(map(encoded, values))
-    opening, start, size = encoded(shared).removesuffix(b"}"), 0, 0
+    opening, start, size, slow = encoded(shared).removesuffix(b"}"), 0, 0, 0
     for end, cells in enumerate(zip(*columns.values(), strict=True), 1):
         size += sum(map(len, cells))
-        if end - start == MOST_ROWS or size >= _MOST_BYTES or end == len(rows):
+        slow += len(cells[0]) > _LONG_VALUE and _has_long_value(plain[end - 1])
+        if end - start == MOST_ROWS or slow == _MOST_SLOW_ROWS or size >= _MOST_BYTES or end == len(rows):
             lists = (b',"%b":[%b]' % (key.encode(), b",".join(own[start:end])) for key, own in columns.items())
             yield Batch(start, b"%b%b}" % (opening, b"".join(lists)))
-            start, size = end, 0
+            start, size, slow = end, 0, 0
+
+
+def _has_long_value(instance: object) -> bool:
+    values = instance.values() if isinstance(instance, dict) else instance if isinstance(instance, list) else [instance]
+    return any(isinstance(value, str | bytes) and len(value) > _LONG_VALUE for value in values)
 
 
 def _with_nulls(instance: Any) -> object:
