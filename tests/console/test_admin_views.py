@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 
 from tests.support.bundles import write_claims
 from tests.support.console import UNSURE, card, figure, percent, send_cases
+from tests.support.content import write_tickets
+from tests.support.server import wait_until
 
 SURE = [9, "gold"]
 AWKWARD = 'say "no" \\ é.\x7f'
@@ -64,6 +66,17 @@ def test_quality_names_a_feature_that_drifts_and_shows_no_unknown_value_as_zero(
     console.page.get_by_role("link", name="1 hour").click()
     expect(card(console, "Drift")).to_contain_text("Drifting")
     expect(card(console, "Drift").get_by_role("row", name="amount")).to_contain_text(re.compile("moved.*50.0%"))
+
+
+def test_quality_says_what_to_do_about_unfamiliar_texts_and_leads_to_them(api, add_model, visit):
+    model = add_model(write=write_tickets)
+    api.predict(model, [f"parcel {i} is late" for i in range(100)])
+    windows = count(4000)
+    wait_until(lambda: api.read(f"/v1/models/{model}/quality", window=next(windows))["drift"]["moved"])
+    console = visit(f"quality/{model}")
+    expect(card(console, "Drift")).to_contain_text("body: More of them are unlike the training data.")
+    console.page.get_by_role("link", name="See the novel inputs").click()
+    expect(console.page.get_by_label("Rejected because")).to_have_value("novel_input")
 
 
 def test_the_explorer_shows_what_preview_gives_and_a_line_that_serving_toml_takes(server, api, add_model, visit):

@@ -46,9 +46,10 @@ function signalsOf(drift, when) {
  * What to do about each text or image that moved. Only an admin may read the cases themselves.
  * @param {Signal[]} signals
  * @param {Api.Quality} quality
+ * @param {string} model
  * @param {User} me
  */
-function advice(signals, { model, reasons }, me) {
+function advice(signals, { reasons }, model, me) {
   const novel = address("decisions", null, { list: "all", model, reason: "novel_input" });
   const link = () => me.may("admin") && reasons.novel_input > 0 && h("a", { href: novel }, "See the novel inputs");
   return signals.map(
@@ -59,9 +60,10 @@ function advice(signals, { model, reasons }, me) {
 
 /**
  * @param {Api.Quality} quality
+ * @param {string} model
  * @param {User} me
  */
-export function driftCard(quality, me) {
+export function driftCard(quality, model, me) {
   const { drift: whole, recent_drift: recent } = quality;
   // New drift shows in the last hour long before it shows in the whole period, so the last hour comes first.
   const fresh = recent.status === "drifting";
@@ -85,7 +87,7 @@ export function driftCard(quality, me) {
   return card(
     "Drift",
     pill,
-    advice(signals, quality, me),
+    advice(signals, quality, model, me),
     table("Drift", ["Signal", "Values", numeric("Expected"), numeric("Seen")], shown.map(row)),
     h(
       "p.footnote",

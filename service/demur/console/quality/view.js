@@ -56,7 +56,7 @@ export function show(main, view) {
       reasonsCard,
       evidenceCard,
       queueCard,
-      () => driftCard(quality, view.me),
+      () => driftCard(quality, model, view.me),
       reviewersCard,
       classesCard,
     ];
