@@ -46,7 +46,7 @@ function signalsOf(drift, when) {
  * What to do about each text or image that moved. Only an admin may read the cases themselves.
  * @param {Signal[]} signals
  * @param {Api.Quality} quality
- * @param {string} model
+ * @param {string | null} model
  * @param {User} me
  */
 function advice(signals, { reasons }, model, me) {
@@ -60,7 +60,7 @@ function advice(signals, { reasons }, model, me) {
 
 /**
  * @param {Api.Quality} quality
- * @param {string} model
+ * @param {string | null} model
  * @param {User} me
  */
 export function driftCard(quality, model, me) {
