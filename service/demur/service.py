@@ -14,6 +14,7 @@ from demur.db.async_database import AsyncDatabase
 from demur.decisions.standing_labels import StandingLabels
 from demur.decisions.use_cases import Decisions
 from demur.events.use_cases import Events
+from demur.examples.use_cases import Examples
 from demur.long_polls import LongPolls
 from demur.metrics import SHARED_FOLDER, Metrics
 from demur.options import Options
@@ -68,6 +69,7 @@ class Service:
         self.reviews = Reviews(self.database, self.metrics, self.polls, self.mask)
         self.decisions = Decisions(self.database, self.metrics, self.polls, self.mask)
         self.standing_labels = StandingLabels(self.database, self.polls, self.mask)
+        self.examples = Examples(self.database, self.mask)
         self.events = Events(self.database, self.polls, self.mask)
         self.unsaved_samples: dict[Monitor, Sample] = {}
         self.accepted_last_day: dict[str, float] = {}  # By model, over all replicas. It paces the audits.

@@ -7,7 +7,7 @@ import csv
 import json
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -16,6 +16,8 @@ from demur.errors import InvalidInput, show
 from demur.outputs import utf8_stdout, writing
 from demur.rejection.links import Link
 from demur_training.choices import MULTILINGUAL_ENCODER, TEXT_ENCODER, CalibratorName, Loss, RecipeName
+from demur_training.examples import commands as examples
+from demur_training.options import Data, DateOrder, Decimal, Encoding, Label, Missing, Sheet
 
 if TYPE_CHECKING:
     from demur.bundle.folder import Model
@@ -24,16 +26,9 @@ if TYPE_CHECKING:
     from demur_training.tables.features import FeatureType
 
 app = typer.Typer()
+app.add_typer(examples.app, name="examples")
 
-Data = Annotated[
-    Path,
-    Argument(
-        metavar="DATA",
-        help="A table: CSV or TSV (gzipped too), Parquet, xlsx or JSON Lines. Or images, in a subfolder per class.",
-    ),
-]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="models/NAME for its served version, or models/NAME/2.")]
-Label = Annotated[str | None, Option(metavar="COL", help="The column that holds the true class. A folder needs none.")]
 Out = Annotated[Path, Option(metavar="models/NAME", help="The model's folder; the bundle becomes its next version.")]
 Ignore = Annotated[list[str] | None, Option(metavar="COL", help="A column that is not a feature. May be repeated.")]
 PolicyText = Annotated[
@@ -43,13 +38,6 @@ Calibrator = Annotated[CalibratorName, Option(help="How to correct the probabili
 ClassShares = Annotated[
     str | None, Option(metavar="A=0.02,B=0.98", help="Each class's share of real traffic, if the data was rebalanced.")
 ]
-Encoding = Annotated[str | None, Option(help="The file's encoding, if it is not Unicode or Windows-1252.")]
-Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if the file leaves it in doubt.")]
-DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="Whether 01/02/2025 has the day or the month first.")]
-Missing = Annotated[
-    list[str] | None, Option(metavar="TEXT", help="A further mark for a missing value, such as -999. May be repeated.")
-]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook, if several could be the table.")]
 
 
 @app.command()

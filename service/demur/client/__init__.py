@@ -9,8 +9,11 @@
 
 from demur.client.async_client import AsyncClient, PartlyDecided
 from demur.client.responses import (
+    AddedExamples,
     Decision,
     Event,
+    Example,
+    ExampleCounts,
     ListedDecision,
     ListedReview,
     Model,
@@ -26,10 +29,13 @@ from demur.client.responses import (
 from demur.client.sync_client import Client
 
 __all__ = [
+    "AddedExamples",
     "AsyncClient",
     "Client",
     "Decision",
     "Event",
+    "Example",
+    "ExampleCounts",
     "ListedDecision",
     "ListedReview",
     "Model",

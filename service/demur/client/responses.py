@@ -153,3 +153,33 @@ class Pushed(_Response):
     digest: str
     served: bool
     warnings: list[str]
+
+
+class Example(_Response):
+    id: str
+    version: int
+    instance: dict[str, Any]
+    context: Any
+    label: str
+    copies: int
+    known_answer: bool
+    decision: str | None
+    by: str | None
+    at: datetime
+    verdicts: int
+    missed: int
+
+
+class AddedExamples(_Response):
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    replaced: int = 0
+    warnings: list[str] = []
+
+
+class ExampleCounts(_Response):
+    examples: int
+    rows: int
+    known_answers: int
+    classes: dict[str, int]

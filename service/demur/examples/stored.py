@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pydantic_core import from_json
 
 from demur.db.database import Transaction
-from demur.errors import InvalidInput, NotFound, show
+from demur.errors import InvalidInput, show
 from demur.examples.shapes import Example, ExampleCounts
 from demur.registry.bundles import get_bundles
 from demur.reviews import known_answers
@@ -81,12 +81,6 @@ def remove(tx: Transaction, model: str, ids: Sequence[str]) -> int:
     rows = tx.run_in("DELETE FROM examples WHERE model = ? AND id IN (...) RETURNING id, digest, known", ids, model)
     known_answers.withdraw(tx, [(model, example, digest) for example, digest, known in rows if known])
     return len(rows)
-
-
-def remove_one(tx: Transaction, model: str, example: str) -> int:
-    if not (is_example_id(example) and remove(tx, model, [example])):
-        raise NotFound("no example of this model has this id")
-    return 1
 
 
 def remove_some(tx: Transaction, model: str, known: bool | None, limit: int) -> int:

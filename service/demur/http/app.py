@@ -15,6 +15,7 @@ from demur.http.middleware import Middleware
 from demur.http.v1 import (
     decisions,
     events,
+    examples,
     identity,
     images,
     labels,
@@ -62,6 +63,7 @@ def create_app(service: Service, lifespan: Callable[[FastAPI], AbstractAsyncCont
         decisions,
         labels,
         events,
+        examples,
         webhooks,
         images,
         identity,

@@ -27,6 +27,7 @@ PUBLIC_PATHS = frozenset(
 
 _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 _MODEL_PATH = re.compile(r"/v\d+/models/([^/]+)")
+_LARGE = re.compile(r"/v1/feedback|/v1/models/[^/]+/examples")  # These take bodies as large as a prediction's.
 _STREAMED = re.compile(r"/v1/models/[^/]+/versions")  # This route reads its body itself, once the role is checked.
 _CLIENT_LEFT = 499  # nginx's status for this. It is only logged and counted.
 
@@ -58,7 +59,7 @@ class Middleware:
                     check_same_origin(headers, service.options.allow_anonymous)
                 elif who.models is not None and (named := _MODEL_PATH.match(path)):
                     who.scope.require(named[1])  # Here no route can forget it, and predictions pass here too.
-                large = prediction or path == "/v1/feedback"
+                large = prediction or _LARGE.fullmatch(path)
                 if large or not (exchange.method == "POST" and _STREAMED.fullmatch(path)):
                     body = await exchange.read_body(self._largest_body(exchange) if large else LARGEST_OTHER_BODY)
                 else:

@@ -23,6 +23,7 @@ class FeatureAnswer(ResponseBody):
     maximum: float | str | None = None
     median: float | str | None = None
     usual: tuple[float | str, float | str] | None = Field(None, description="From the 10th to the 90th percentile.")
+    percent: bool | None = Field(None, description="True if its table had cells such as 12%, which were read as 12.")
     categories: list[str] | None = None
     shares: list[float] | None = Field(None, description="Of each category. The rest had values too rare for one.")
 
@@ -33,6 +34,7 @@ class FeatureAnswer(ResponseBody):
             values = (feature.minimum, *(decile(feature, tenths) for tenths in (1, 5, 9)), feature.maximum)
             minimum, low, median, high, maximum = (readable(feature, value) for value in values)
             figures = {"minimum": minimum, "maximum": maximum, "median": median, "usual": (low, high)}
+            figures["percent"] = feature.percent or None
         elif isinstance(feature, CategoryFeature):
             figures = {"categories": feature.categories, "shares": category_shares(feature)}
         return cls(name=feature.name, type=feature.type, **figures)

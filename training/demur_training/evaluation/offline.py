@@ -9,13 +9,12 @@ from demur.arrays import Ints
 from demur.bundle.decisions import Decisions, Scored, decide
 from demur.bundle.folder import Model
 from demur.bundle.preview import warnings_of
-from demur.errors import InvalidInput, show_all
 from demur.rejection.evaluation.rates import Rates, measure
 from demur.rejection.policy import Policy
 from demur.rejection.rules import Rule, Ruling
 from demur.rejection.scores import Scores
 from demur_training.evaluation.curves import RiskCoverage
-from demur_training.tables.contents import image_names, read_batch
+from demur_training.tables.contents import for_folder, image_names, read_batch
 from demur_training.tables.images import unreadable_rows, with_readable_images, without_images
 from demur_training.tables.labels import labelled_rows, read_labels
 from demur_training.tables.reading import read_parts, read_table
@@ -72,7 +71,8 @@ def predict(
     bundle = model.bundle
     rule = bundle.rule(policy)
     images = image_names(bundle.manifest.features)
-    for table in read_parts(data, [*_feature_names(model), *keep], _for_folder(model, data, reading, FOLDER_LABEL)):
+    names = _feature_names(model)
+    for table in read_parts(data, [*names, *keep], for_folder(data, reading, names, images, FOLDER_LABEL)):
         table.require(keep, "--keep")
         unreadable = unreadable_rows(table, images, "their rows are rejected as model_error")
         scored = _scored(model, without_images(table, images, unreadable))
@@ -81,19 +81,11 @@ def predict(
 
 def evaluate(model: Model, data: Path, label: str, policy: Policy, reading: ReadOptions) -> Evaluation:
     bundle = model.bundle
-    table = read_table(data, [label, *_feature_names(model)], _for_folder(model, data, reading, label))
-    table = with_readable_images(labelled_rows(table, label), image_names(bundle.manifest.features))
+    names, images = _feature_names(model), image_names(bundle.manifest.features)
+    table = read_table(data, [label, *names], for_folder(data, reading, names, images, label))
+    table = with_readable_images(labelled_rows(table, label), images)
     truth = read_labels(table, label, bundle.manifest.classes)
     return Evaluation(model, policy, _scored(model, table), truth, table)
-
-
-def _for_folder(model: Model, data: Path, reading: ReadOptions, label: str) -> ReadOptions:
-    """A folder's images stand for the model's one feature, whatever its name."""
-    if not data.is_dir():
-        return reading
-    if len(names := _feature_names(model)) > 1 or not image_names(model.bundle.manifest.features):
-        raise InvalidInput(f"is a folder, but this model needs a table with the columns {show_all(names)}", str(data))
-    return replace(reading, folder_columns=(names[0], label))
 
 
 def _scored(model: Model, table: Table) -> Scored:

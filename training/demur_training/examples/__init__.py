@@ -1,0 +1,1 @@
+"""`demur examples`: labelled rows that a running service stores for a model."""
