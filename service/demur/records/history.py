@@ -26,12 +26,23 @@ class HistoryEntry(ResponseBody):
     version: int | None = Field(description="With `policy` and `rule`: on the first entry, how the model decided.")
     policy: dict[str, Any] | None
     rule: dict[str, Any] | None
+    guidelines_revision: int | None = Field(
+        None,
+        exclude_if=lambda value: value is None,
+        description="Of a verdict: the guidelines that came with its case.",
+    )
 
 
 def add(
-    tx: Transaction, decision: str, actor: str | None, action: Action, label: int | None = None, note: str | None = None
+    tx: Transaction,
+    decision: str,
+    actor: str | None,
+    action: Action,
+    label: int | None = None,
+    note: str | None = None,
+    guidelines_revision: int | None = None,
 ) -> None:
-    add_all(tx, [(decision, label)], actor, action, note)
+    add_all(tx, [(decision, label)], actor, action, note, guidelines_revision)
 
 
 def add_all(
@@ -40,18 +51,31 @@ def add_all(
     actor: str | None,
     action: Action,
     note: str | None = None,
+    guidelines_revision: int | None = None,
 ) -> None:
     now, text = tx.now(), None if note is None else note.encode()
-    rows = [(decision, now, next(tx.steps), actor or None, action, label, text) for decision, label in labels]
-    tx.insert("history", "decision, created_at, step, actor, action, label, note", rows)
+    rows = [
+        (decision, now, next(tx.steps), actor or None, action, label, text, guidelines_revision)
+        for decision, label in labels
+    ]
+    tx.insert("history", "decision, created_at, step, actor, action, label, note, guidelines_revision", rows)
 
 
 def of(tx: Transaction, decision: str, bundle: StoredBundle) -> list[HistoryEntry]:
     rows = tx.run(
-        "SELECT created_at, actor, action, label, note FROM history WHERE decision = ? ORDER BY created_at, step",
+        """SELECT created_at, actor, action, label, note, guidelines_revision FROM history WHERE decision = ?
+           ORDER BY created_at, step""",
         decision,
     )
     return [
-        HistoryEntry(at=at, actor=actor, action=action, label=bundle.class_name(label), note=note, **_NOT_THE_FIRST)
-        for at, actor, action, label, note in rows
+        HistoryEntry(
+            at=at,
+            actor=actor,
+            action=action,
+            label=bundle.class_name(label),
+            note=note,
+            guidelines_revision=revision,
+            **_NOT_THE_FIRST,
+        )
+        for at, actor, action, label, note, revision in rows
     ]

@@ -1,6 +1,6 @@
 """Settings as JSON, and changes to them. In a patch, None puts a key back to its default.
 
-A table such as `targets` is patched key by key. Any other value, a policy too, is replaced whole.
+The tables `targets` and `class_notes` are patched key by key. Any other value, a policy too, is replaced whole.
 """
 
 from collections.abc import Mapping
@@ -13,7 +13,8 @@ from demur.bundle.settings import Settings
 Values = Mapping[str, Any]
 
 SWITCH = "review_everything"
-_TABLES = {name for name, field in Settings.model_fields.items() if isinstance(field.default, BaseModel)}
+GUIDELINES = ("guidelines", "class_notes")
+_TABLES = {name for name, field in Settings.model_fields.items() if isinstance(field.default, BaseModel | dict)}
 _DEFAULTS = Settings().model_dump(mode="json")
 
 
@@ -32,7 +33,8 @@ def patched(values: Values, patch: Values) -> Values:
     merged = _replaced(values, patch, _DEFAULTS)
     for table in _TABLES:
         if isinstance(patch.get(table), dict):
-            merged[table] = _replaced(values.get(table, {}), patch[table], _DEFAULTS[table])
+            known = _DEFAULTS[table] or patch[table]  # A table with no fixed keys takes any.
+            merged[table] = _replaced(values.get(table, {}), patch[table], known)
     return merged
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from demur.bundle.settings import parse_settings
 from demur.db.database import Row, Transaction
 from demur.errors import InvalidInput, NotFound, StaleRevision, show
-from demur.registry.patches import Values
+from demur.registry.patches import GUIDELINES, Values
 from demur.registry.review_settings import ReviewSettings, save_settings
 
 _COLUMNS = "revision, created_at, author, note, settings"
@@ -62,10 +62,19 @@ def add(tx: Transaction, model: str, after: int, values: Values, author: str, no
     query = "UPDATE model_settings SET revision = revision + 1 WHERE model = ? AND revision = ? RETURNING revision"
     if not tx.run(query, model, after):
         raise stale(after, in_force(tx, model))
+    _note_guidelines(tx, model, after + 1, values)
     row = (after + 1, tx.now(), author, note.encode() if note else None, json.dumps(values))
     tx.insert("revisions", f"model, {_COLUMNS}", [(model, *row)])
     save_derived(tx, model, values)
     return _revision(row)
+
+
+def _note_guidelines(tx: Transaction, model: str, number: int, values: Values) -> None:
+    """The guidelines' revision is the last one that changed them or the class notes, or 0 if that removed them."""
+    before = current.values if (current := find(tx, model)) else {}
+    if any(values.get(key) != before.get(key) for key in GUIDELINES):
+        revision = number if any(values.get(key) for key in GUIDELINES) else 0
+        tx.run("UPDATE model_settings SET guidelines_revision = ? WHERE model = ?", revision, model)
 
 
 def stale(expected: int, current: Revision) -> StaleRevision:

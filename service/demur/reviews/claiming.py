@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from demur.auth.scopes import Scope, UnknownModel
 from demur.db.database import Transaction
+from demur.guidelines.reading import note_claims
 from demur.records import attachments, history
 from demur.registry.bundles import get_bundles
 from demur.registry.review_settings import ReviewSettings, all_settings
@@ -89,6 +90,7 @@ class _Claiming:
 
     def shown(self, taken: list[_Leased], images: bool) -> list[ClaimedReview]:
         bundles, claimed = get_bundles(self.tx, [review.bundle for review, _ in taken]), []
+        guidelines = note_claims(self.tx, [(review.decision, review.model) for review, _ in taken])
         for review, lease in taken:
             bundle = bundles[review.bundle]
             shows_suggestion = self.settings[review.model].show_suggestion and review.kind != "audit"
@@ -105,6 +107,7 @@ class _Claiming:
                     instance=None if bundle.score_only else bundle.by_name(instance),
                     context=review.read_context(),
                     suggestion=bundle.class_name(review.suggestion) if shows_suggestion else None,
+                    guidelines_revision=guidelines.get(review.model),
                 )
             )
         return claimed

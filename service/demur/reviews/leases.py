@@ -62,7 +62,7 @@ def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> 
 
     _check_held(review, lease)
     review = verdicts.store(tx, review, label, [(reviewer, given) for _, reviewer, given in earlier])
-    history.add(tx, review.decision, review.holder, "verdict", label, note)
+    history.add(tx, review.decision, review.holder, "verdict", label, note, review.guidelines_revision)
     state, new_label = _after_verdict(tx, review, label, Counter([label, *(given for *_, given in earlier)]))
     return "resolved" if review.disputed else state, new_label
 

@@ -45,6 +45,7 @@ class Review:
     released_at: float | None  # when the latest lease ended in a skip
     claims: int
     skips: int
+    guidelines_revision: int | None  # as of the latest claim
     instance: bytes | None
     context: bytes | None
     queue: str

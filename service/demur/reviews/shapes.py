@@ -70,6 +70,9 @@ class ClaimedReview(Case):
     suggestion: str | None = Field(
         None, exclude_if=lambda value: value is None, description="Only with `show_suggestion`."
     )
+    guidelines_revision: int | None = Field(
+        None, exclude_if=lambda value: value is None, description="The guidelines to judge by, if the model has any."
+    )
 
 
 class ClaimAnswer(ResponseBody):

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 
 /**
  * Returns nothing if another dialog is open.
- * @param {"help" | "viewer" | "change"} kind
+ * @param {"help" | "viewer" | "reader" | "change"} kind
  * @param {Child} title
  * @param {...Child} content
  */
@@ -34,7 +34,7 @@ export function openDialog(kind, title, ...content) {
 
 /**
  * A dialog with a Close button.
- * @param {"help" | "viewer"} kind
+ * @param {"help" | "viewer" | "reader"} kind
  * @param {Child} title
  * @param {...Child} content
  */

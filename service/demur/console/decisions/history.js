@@ -3,6 +3,7 @@
 import { h, quoted } from "../core/dom.js";
 import { dateTime } from "../core/format.js";
 import { REASONS } from "../core/reasons.js";
+import { earlierGuidelines } from "../guidelines/earlier.js";
 
 /** @param {Api.Decision} decision */
 export function history(decision) {
@@ -10,7 +11,11 @@ export function history(decision) {
   const item = (entry) =>
     h(
       ["claimed", "released"].includes(entry.action) && !entry.note ? "li.minor" : "li",
-      h("p", describe(entry, decision)),
+      h(
+        "p",
+        describe(entry, decision),
+        entry.guidelines_revision ? [", under ", earlierGuidelines(decision.model, entry.guidelines_revision)] : null,
+      ),
       entry.policy && h("code", JSON.stringify(entry.policy)),
       entry.note && h("blockquote", { dir: "auto" }, entry.note),
       h("time", { datetime: entry.at }, dateTime(entry.at)),

@@ -3,6 +3,7 @@
 import { fill, h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { kbd } from "../core/components.js";
+import { normalized } from "../core/search.js";
 import { isComposing } from "../core/typing.js";
 
 const DIGITS = [..."1234567890"];
@@ -16,14 +17,20 @@ export const needsFilter = (classes) => classes.length > DIGITS.length;
 /**
  * In the result, `byKey` maps a key to its class, and `filter` is the text filter if there is one.
  * @param {string[]} classes
+ * @param {Map<string, string>} notes By class.
  * @param {string | null | undefined} suggestion
  * @param {(name: string) => void} choose
  * @returns {{ element: HTMLElement, byKey: Map<string, string>, filter: HTMLInputElement | null }}
  */
-export function choices(classes, suggestion, choose) {
+export function choices(classes, notes, suggestion, choose) {
   /** @type {Label} */
-  const label = (name) => [h("bdi", name), name === suggestion && h("span.tag", "suggested")];
-  return needsFilter(classes) ? filtered(classes, label, choose) : keyed(classes, label, choose);
+  const noted = (name) => h("span.noted", h("bdi", name), " ", h("span.class-note", { dir: "auto" }, notes.get(name)));
+  /** @type {Label} */
+  const label = (name) => [
+    notes.get(name) ? noted(name) : h("bdi", name),
+    name === suggestion && h("span.tag", "suggested"),
+  ];
+  return needsFilter(classes) ? filtered(classes, notes, label, choose) : keyed(classes, label, choose);
 }
 
 /**
@@ -49,10 +56,11 @@ function keyed(classes, label, choose) {
 
 /**
  * @param {string[]} classes
+ * @param {Map<string, string>} notes
  * @param {Label} label
  * @param {(name: string) => void} choose
  */
-function filtered(classes, label, choose) {
+function filtered(classes, notes, label, choose) {
   const list = h("ul.options", { id: "options", role: "listbox", "aria-label": "Classes" });
   const matchCount = h("p.muted.small", { role: "status" });
   const filter = h("input", {
@@ -73,7 +81,7 @@ function filtered(classes, label, choose) {
   let active = -1;
 
   function search() {
-    const found = matches(classes, filter.value);
+    const found = matches(classes, notes, filter.value);
     listed = found.slice(0, MAX_LISTED);
     fill(
       list,
@@ -119,31 +127,32 @@ function filtered(classes, label, choose) {
   return { element: h("div.filtered", filter, list, matchCount), byKey: new Map(), filter };
 }
 
-/** @param {string} text */
-const normalized = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
-
 /**
- * Returns the classes that contain every typed word. An exact match comes first, then names that start with the
- * text, then names with a word that starts with it.
+ * Returns the classes whose name and note contain every typed word. An exact match comes first, then names that start
+ * with the text, then names with a word that starts with it. Classes that match only with their notes come last.
  * @param {string[]} classes
+ * @param {Map<string, string>} notes
  * @param {string} typed
  */
-function matches(classes, typed) {
+function matches(classes, notes, typed) {
   const query = normalized(typed.trim());
   if (!query) return classes;
   const words = query.split(/\s+/);
+  /** @param {string} text */
+  const hasAll = (text) => words.every((word) => text.includes(word));
   /** @type {(name: string, text: string) => number} */
   const rank = (name, text) =>
     [
       name === typed.trim(),
       text === query,
       text.startsWith(query),
-      text.split(/[\s_./-]+/).some((word) => word.startsWith(words[0])),
+      hasAll(text) && text.split(/[\s_./-]+/).some((word) => word.startsWith(words[0])),
+      hasAll(text),
       true,
     ].indexOf(true);
   return classes
     .map((name) => [name, normalized(name)])
-    .filter(([, text]) => words.every((word) => text.includes(word)))
+    .filter(([name, text]) => hasAll(`${text} ${normalized(notes.get(name) ?? "")}`))
     .map(([name, text]) => ({ name, rank: rank(name, text) }))
     .sort((a, b) => a.rank - b.rank)
     .map(({ name }) => name);

@@ -6,6 +6,7 @@ import { versionOf } from "../case/versions.js";
 import { ApiError, post, serviceNow } from "../core/api.js";
 import { ignoreApiError } from "../core/loading.js";
 import { tab } from "../core/storage.js";
+import { guidelinesOf } from "../guidelines/calls.js";
 import { act, serially, explainLeaseError } from "./leases.js";
 
 const MAX_CASES = 2;
@@ -160,6 +161,7 @@ export class Claims extends EventTarget {
       /** @param {Api.Case} review */
       const prepare = (review) => versionOf(review).then((version) => prefetchImages(review, version), ignoreApiError);
       await Promise.all(fresh.map(prepare));
+      for (const review of fresh) await guidelinesOf(review).catch(ignoreApiError);
       this.#nextClaim = reviews.length < limit ? Date.now() + POLL_MS : 0;
       this.status = reviews.length < limit ? "empty" : "loading";
       this.error = null;

@@ -7,6 +7,7 @@ import { icon } from "../core/icons.js";
 import { kbd } from "../core/components.js";
 import { tab } from "../core/storage.js";
 import { isComposing, isTyping } from "../core/typing.js";
+import { knownGuidelinesOf } from "../guidelines/calls.js";
 import { choices } from "./choices.js";
 
 const MAX_NOTE_LENGTH = 10_000;
@@ -33,11 +34,12 @@ export const saveDraft = (review, text) => (text ? tab.set(draftKey(review), tex
 export function panel(review, decide, next) {
   /** @type {(action: ReviewAction, label?: string) => void} */
   const act = (action, label) => decide(action, label, note.value.trim().toWellFormed());
+  const notes = new Map(Object.entries(knownGuidelinesOf(review)?.class_notes ?? {}));
   const {
     element: classes,
     byKey,
     filter,
-  } = choices(review.classes, review.suggestion, (name) => act("resolve", name));
+  } = choices(review.classes, notes, review.suggestion, (name) => act("resolve", name));
   /** @param {string} letter */
   const hint = (letter) => kbd(filter ? `Alt ${letter}` : letter);
   // What is being typed already was not meant for this case.
@@ -121,5 +123,5 @@ export function panel(review, decide, next) {
       ],
     );
   }
-  return { element, focus, handle, setLost };
+  return { element, filter, focus, handle, setLost };
 }

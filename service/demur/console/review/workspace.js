@@ -8,6 +8,7 @@ import { caseName, count } from "../core/format.js";
 import { onCommand } from "../core/keys.js";
 import { emptyState, failure, kbd } from "../core/components.js";
 import { ifText, stopAtStrayText } from "../core/typing.js";
+import { guidelinesBeside } from "../guidelines/beside-case.js";
 import { needsFilter } from "./choices.js";
 import { Claims, IDLE_MINUTES } from "./claims.js";
 import { panel, saveDraft } from "./panel.js";
@@ -121,7 +122,7 @@ export function workspace(main, title, { me, catalog, outbox, model, queue, sign
         origin(review),
         caseCards(review, knownVersionOf(review)),
       );
-      fill(caseArea, article, controls.element);
+      fill(caseArea, article, guidelinesBeside(review, controls.filter, signal), controls.element);
       scrollTo(0, 0);
     }
     controls?.setLost(review.leaseLost);

@@ -5,6 +5,9 @@ import { dateTime } from "../core/format.js";
 import { policyText } from "../policy/kinds.js";
 import { tomlValue } from "../policy/toml.js";
 
+const TABLES = ["targets", "class_notes"]; // These change key by key. Any other value is replaced whole.
+const MOST_NOTES_NAMED = 5;
+
 /** @typedef {Pick<Api.Revision, "changes" | "previous">} Difference */
 
 /** @type {(value: unknown) => value is Record<string, unknown>} */
@@ -24,10 +27,22 @@ export function changeLines({ changes, previous }) {
     if (key === "shadow") return now ? `Shadow of version ${now} started` : `Shadow of version ${before} stopped`;
     if (key === "policy") return [replacing(["Policy: ", policy(now)], policy(before))];
     if (key === "webhooks") return [replacing(`Webhooks changed: ${now}`, `${before}`)];
+    if (key === "guidelines") return `Guidelines ${whatHappened(now, before)}`;
+    if (key === "class_notes" && isTable(now) && isTable(before)) return noteLines(now, before);
     if (key === "targets" && isTable(now) && isTable(before))
       return Object.keys(now).map((name) => plain(`${key}.${name}`, now[name], before[name]));
     return [plain(key, now, before)];
   });
+}
+
+/** @type {(now: unknown, before: unknown) => string} */
+const whatHappened = (now, before) => (!now ? "removed" : before ? "changed" : "added");
+
+/** @type {(now: Record<string, unknown>, before: Record<string, unknown>) => Child[]} */
+function noteLines(now, before) {
+  const names = Object.keys(now);
+  if (names.length > MOST_NOTES_NAMED) return [`Notes on ${names.length} classes changed`];
+  return names.map((name) => ["Note on ", h("bdi", name), ` ${whatHappened(now[name], before[name])}`]);
 }
 
 /** @param {unknown} value */
@@ -48,24 +63,25 @@ export function undoing(revisions) {
   const previous = merged(revisions.toReversed().map((one) => one.changes));
   const changes = merged(revisions.map((one) => one.previous));
   delete changes.webhooks;
-  for (const [after, before] of [
-    [changes.targets, previous.targets],
-    [changes, previous],
-  ]) {
+  for (const [after, before] of [...TABLES.map((table) => [changes[table], previous[table]]), [changes, previous]]) {
     if (!isTable(after) || !isTable(before)) continue;
     for (const key of Object.keys(after)) if (isSame(after[key], before[key])) delete after[key];
   }
-  if (!Object.keys(changes.targets ?? {}).length) delete changes.targets;
+  for (const table of TABLES) if (!Object.keys(changes[table] ?? {}).length) delete changes[table];
   return { changes, previous };
 }
 
 /**
- * Later values win. `targets` changes key by key, and any other value is replaced whole.
+ * Later values win.
  * @param {Record<string, unknown>[]} patches
  * @returns {Record<string, unknown>}
  */
 const merged = (patches) =>
-  Object.assign({}, ...patches, { targets: Object.assign({}, ...patches.map(({ targets }) => targets)) });
+  Object.assign(
+    {},
+    ...patches,
+    ...TABLES.map((table) => ({ [table]: Object.assign({}, ...patches.map((patch) => patch[table])) })),
+  );
 
 /**
  * Whether two values of a setting mean the same, whatever the order of their keys. An absent key equals null.
@@ -95,7 +111,9 @@ export const authorAndTime = ({ by, at }) => [by && [h("bdi", by), " · "], h("t
 export function revisionSummary(revision) {
   const { changes, note } = revision;
   // The first revision changed nothing that was ever in force, so it has no "in place of".
-  const first = Object.entries(changes).map(([key, value]) => [`${key}: `, setting(value)]);
+  const first = Object.entries(changes).map(([key, value]) =>
+    ["guidelines", "class_notes"].includes(key) ? `${key}: set` : [`${key}: `, setting(value)],
+  );
   const lines = revision.revision === 1 ? ["First settings", ...first] : changeLines(revision);
   return [
     changeList(lines.length ? lines : ["No setting changed"]),

@@ -84,7 +84,9 @@ export class Catalog extends EventTarget {
 
   /** @param {Api.Role} role */
   #allowed(role) {
-    return this.#queues.filter(({ model }) => this.#me.may(role, model));
+    return this.#queues
+      .filter(({ model }) => this.#me.may(role, model))
+      .map((own) => ({ ...own, queues: own.queues?.filter(({ queue }) => this.#me.may(role, own.model, queue)) }));
   }
 
   async #readModels() {

@@ -114,6 +114,8 @@ declare namespace Api {
     policy: Policy | null;
     review_everything: boolean;
     managed_by: "anyone" | "file";
+    guidelines: string;
+    class_notes: Record<string, string>;
   }
   interface SettingsInForce {
     revision: number;
@@ -187,7 +189,20 @@ declare namespace Api {
     lease: string;
     lease_expires_at: string;
   }
+  interface MarkdownElement {
+    tag: string;
+    children: (MarkdownElement | string)[];
+    href?: string;
+    start?: number;
+  }
+  interface Guidelines {
+    revision: number;
+    guidelines: string;
+    blocks: MarkdownElement[];
+    class_notes: Record<string, string>;
+  }
   interface ClaimedReview extends Case, Lease {
+    guidelines_revision?: number;
     classes: string[];
   }
   interface Claim {
@@ -234,6 +249,7 @@ declare namespace Api {
     revision: number;
   }
   interface HistoryEntry {
+    guidelines_revision?: number;
     action:
       | "decided"
       | "claimed"

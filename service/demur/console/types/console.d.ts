@@ -86,6 +86,8 @@ interface OutboxEntry {
 type CommandHandler = (command: string, isCharacter: boolean) => boolean | undefined;
 interface Panel {
   element: HTMLElement;
+  /** The filter of classes, if there are many. */
+  filter: HTMLInputElement | null;
   focus(): void;
   /** Shows why the lease no longer works, or the verdicts again if there is no reason. */
   setLost(reason: string | null | undefined): void;
