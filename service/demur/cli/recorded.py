@@ -43,6 +43,9 @@ def export_labels(
     ] = Sampling.ALL,
     context: Annotated[bool, Option("--context", help="Add each decision's context, as JSON.")] = False,
     database: DatabaseUrl = DEFAULT_DATABASE,
+    machine_labels: Annotated[
+        bool, Option("--machine-labels", help="Add the labels of machine reviewers, to inspect. They are not truth.")
+    ] = False,
 ) -> None:
     """Write every decision that has a true label, as a table that `demur train` takes."""
     from demur.decisions import exporting
@@ -50,6 +53,10 @@ def export_labels(
 
     if out.suffix.lower() in _NOT_CSV:
         raise InvalidInput(f"the labels are written as CSV, not as {out.suffix}", f"--out {out}")
+    if machine_labels and sample is not Sampling.ALL:
+        raise InvalidInput(
+            "a sample is for training and calibrating, so it takes no machine's label", "--machine-labels"
+        )
     start, source = _time(since), Path(database.removeprefix("sqlite:///"))
     is_stream = str(out) == "-" or (out.exists() and not out.is_file())
     images = ExportedImages(None if is_stream else out)
@@ -57,7 +64,7 @@ def export_labels(
         _opened(database, Path(name).name) as (opened, bundles),
         nullcontext(utf8_stdout()) if str(out) == "-" else writing(out, "--out", source, private=True) as file,
     ):
-        done = exporting.export_labels(opened, bundles, file, start, sample, context, images)
+        done = exporting.export_labels(opened, bundles, file, start, sample, context, images, machine_labels)
     images.remove_others()
 
     sources = ", ".join(f"{number:,} from {source}" for source, number in sorted(done.by_source.items()))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic_core import from_json
 
@@ -16,10 +16,13 @@ from demur.stats.sampling import Chances
 _PAGE = 2000  # decisions, or labels
 _PAGE_BYTES = 32 << 20  # of large texts and images
 _SMALL_PAGE = 256  # where a row may be tens of kilobytes
+_TRUE_LABELS = "SELECT decision, source, label, weight FROM labels WHERE"
+_ONLY_BY_MACHINE = """SELECT decision, 'machine', label, 0 FROM machine_labels own
+                      WHERE (SELECT count(*) FROM labels WHERE decision = own.decision) = 0 AND"""
 
 
 class TrueLabel(NamedTuple):
-    source: Source
+    source: Source | Literal["machine"]  # The last one is no true label, and comes only if it is asked for.
     label: int
     weight: float
 
@@ -33,6 +36,7 @@ class Page:
     audit_floors: list[float]  # The lowest audit chance in each decision's batch.
     labels: Mapping[int, TrueLabel]  # by place in the page
     first_labelled_at: float | None
+    by_machine: Mapping[int, float]  # By place: the audit chance of each decision that a machine answered.
 
 
 @dataclass(frozen=True)
@@ -54,10 +58,12 @@ def pages(database: Database, bundle: StoredBundle, since: float) -> Iterator[Pa
         yield page
 
 
-def labelled(database: Database, bundles: Sequence[StoredBundle], since: float, contexts: bool) -> Iterator[Labelled]:
-    """Every decision of these bundles that has a label, oldest first."""
+def labelled(
+    database: Database, bundles: Sequence[StoredBundle], since: float, contexts: bool, machines: bool = False
+) -> Iterator[Labelled]:
+    """Every decision of these bundles that has a label, oldest first. With `machines`, those with only a machine's."""
     after, by_id = ids.first_id_at(since), {bundle.id: bundle for bundle in bundles}
-    while found := database.read(_labelled, by_id, after, contexts):
+    while found := database.read(_labelled, by_id, after, contexts, machines):
         rows, after = found
         for row in rows:  # Attachments are read one decision at a time, since each may be megabytes.
             if attachments.has_stand_ins(row.instance):
@@ -115,16 +121,22 @@ def _page(tx: Transaction, bundle: int, after: str, end: str) -> tuple[Page, str
     query = "SELECT decision, source, label, weight, created_at FROM labels WHERE decision > ? AND decision < ?"
     own = [row for row in tx.run(query, wanted[0], ids.decisions_of(wanted[-1])[1]) if ids.split(row[0])[0] in starts]
     labels = {starts[request] + i: true for (request, i), true in _best([row[:4] for row in own]).items()}
-    return Page(made, instances, floors, labels, min((row[4] for row in own), default=None)), wanted[-1]
+    query = "SELECT decision, audit_chance FROM machine_labels WHERE decision > ? AND decision < ?"
+    answered = ((ids.split(row[0]), row[1]) for row in tx.run(query, wanted[0], ids.decisions_of(wanted[-1])[1]))
+    by_machine = {starts[request] + i: chance for (request, i), chance in answered if request in starts}
+    return Page(made, instances, floors, labels, min((row[4] for row in own), default=None), by_machine), wanted[-1]
 
 
 def _labelled(
-    tx: Transaction, bundles: Mapping[int, StoredBundle], after: str, contexts: bool
+    tx: Transaction, bundles: Mapping[int, StoredBundle], after: str, contexts: bool, machines: bool
 ) -> tuple[list[Labelled], str] | None:
-    query = "SELECT max(decision) FROM (SELECT decision FROM labels WHERE decision > ? ORDER BY decision LIMIT ?) page"
+    table = "machine_labels" if machines else "labels"
+    query = (
+        f"SELECT max(decision) FROM (SELECT decision FROM {table} WHERE decision > ? ORDER BY decision LIMIT ?) page"
+    )
     if (last := tx.value(query, after, _SMALL_PAGE if contexts else _PAGE)) is None:
         return None
-    query = "SELECT decision, source, label, weight FROM labels WHERE decision > ? AND decision <= ?"
+    query = f"{_ONLY_BY_MACHINE if machines else _TRUE_LABELS} decision > ? AND decision <= ?"
     labels = sorted(_best(tx.run(query, after, last)).items())
     query = f"""SELECT id, bundle, results, {chances.COLUMNS} FROM requests
                 WHERE bundle + 0 IN ({", ".join(map(str, bundles))}) AND id IN (...)"""  # + 0 avoids that index

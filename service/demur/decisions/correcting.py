@@ -7,7 +7,7 @@ from demur.db.database import Transaction
 from demur.decisions.reading import Located, changes_in, locate, sent
 from demur.errors import Conflict, DecisionChanged, show
 from demur.events import outbox
-from demur.records import counts, history, labels
+from demur.records import counts, history, labels, machine_labels
 from demur.records.history import HistoryEntry
 from demur.records.labels import NewLabel, Source
 from demur.reviews import checks, lifecycle, verdicts
@@ -18,7 +18,7 @@ def cancel(tx: Transaction, decision: str, scope: Scope, actor: str) -> None:
     found = locate(tx, decision, scope, lock=True)
     # An audit is not the caller's to see, or to cancel.
     review = lifecycle.find(tx, decision, lock=True) if found.result.reason else None
-    if review and review.is_open:
+    if review and review.is_awaited:
         lifecycle.withdraw(tx, review, "cancelled", actor)
     elif not (review and review.state == "cancelled"):
         raise Conflict("this decision has no pending review to cancel")
@@ -36,7 +36,7 @@ def correct(
     label = found.bundle.class_index(name, "label")
     review = lifecycle.find(tx, decision, lock=True)
     given = labels.of(tx, decision)
-    _, current = labels.from_people(given) or (None, found.result.label)
+    current, _ = machine_labels.standing(found.result.label, machine_labels.of(tx, decision), given)
     changes = changes_in(history.of(tx, decision, found.bundle))
     if not note or sent(tx, found, review)[0] is None:  # Notes go with the instance, when it is erased or removed.
         note = None
@@ -76,7 +76,7 @@ def _replace_label(tx: Transaction, found: Located, given: dict[Source, int], la
     for source in sources or ["correction"]:
         labels.put(tx, source, {found.id: label})
     if label != current:
-        _count_overturned(tx, found, given.get("review", given.get("audit")))
+        _count_overturned(tx, found, given.get("review", given.get("audit", None if sources else current)))
         outbox.add(tx, "decision.corrected", found.bundle, found.caller, found.id, label, current)
 
 

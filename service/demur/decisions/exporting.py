@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TextIO
 
 from pydantic_core import to_json
@@ -35,8 +36,12 @@ def export_labels(
     sampling: Sampling,
     contexts: bool,
     images: ExportedImages,
+    machines: bool = False,
 ) -> Exported:
-    """`bundles` are one model's versions, newest first. The columns cover every version that has decisions."""
+    """`bundles` are one model's versions, newest first. The columns cover every version that has decisions.
+
+    With `machines`, the decisions that have only a machine's label come last, with the weight 0.
+    """
     used = [bundle for bundle in bundles if database.read(bulk.has_requests, bundle.id, since)] or bundles[:1]
     features = list(dict.fromkeys(name for bundle in used for name in bundle.features))
     referenced = database.read(reference_index.has_any, bundles[0].model)
@@ -47,7 +52,8 @@ def export_labels(
     writer = csv.writer(file, lineterminator="\r\n")
     writer.writerow(map(as_cell, [*features, *extras]))
 
-    for row in bulk.labelled(database, used, since, contexts):
+    parts = [bulk.labelled(database, used, since, contexts, each) for each in (False, True)[: 1 + machines]]
+    for row in chain(*parts):
         if sampling is not Sampling.ALL and bool(row.even_chance) != (sampling is Sampling.RANDOM):
             continue
         instance = row.bundle.by_name(row.instance)

@@ -6,7 +6,7 @@ from demur.auth.scopes import Scope
 from demur.db.database import Transaction
 from demur.decisions.reading import locate_all
 from demur.events import outbox
-from demur.records import history, labels
+from demur.records import history, labels, machine_labels
 from demur.records.labels import Change, NewLabel
 from demur.reviews import checks, verdicts
 
@@ -45,10 +45,14 @@ def _store(tx: Transaction, given: Mapping[str, int], actor: str) -> list[NewLab
 
 def _replace_verdicts(tx: Transaction, changes: Sequence[Change]) -> None:
     """Feedback outranks the label that verdicts gave. An admin's label stays."""
+    # A machine's label is never changed. A correction outranks it.
+    by_machine = machine_labels.of_all(tx, [change.decision for change in changes if change.result.reason])
+    outranked = {decision: labels.Truth("correction", own.label) for decision, own in by_machine.items()}
     differing = {
         change.decision: (change, earlier)
         for change in changes
-        if (earlier := labels.from_people(change.after)) and earlier.label != change.after["feedback"]
+        if (earlier := labels.from_people(change.after) or outranked.get(change.decision))
+        and earlier.label != change.after["feedback"]
     }
     query = """SELECT DISTINCT decision FROM verdicts WHERE NOT EXISTS (
                    SELECT 1 FROM history WHERE decision = verdicts.decision

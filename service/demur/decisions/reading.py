@@ -11,11 +11,11 @@ from demur.bundle.decisions import describe
 from demur.db.database import Transaction
 from demur.decisions.shapes import Status, StoredDecision
 from demur.errors import NotFound
-from demur.records import attachments, history, ids, labels, payloads, references, results
+from demur.records import attachments, history, ids, labels, machine_labels, payloads, references, results
 from demur.registry.bundles import StoredBundle, get_bundle
 from demur.reviews import lifecycle
 
-_CHANGES = ("resolved", "corrected", "expired", "cancelled", "erased")
+_CHANGES = ("resolved", "resolved_by_machine", "corrected", "expired", "cancelled", "erased")
 _REQUESTS_AT_ONCE = 100  # One request's results may be 160 KB.
 
 
@@ -77,13 +77,19 @@ def sent(tx: Transaction, found: Located, review: lifecycle.Review | None, image
     return attachments.whole(tx, found.id, instance, () if images else found.bundle.images), context
 
 
+def _without_audit(entries: list[history.HistoryEntry]) -> list[history.HistoryEntry]:
+    """The audit of a machine's verdict follows the entries of the review that it settled."""
+    start = next((i + 1 for i, entry in enumerate(entries) if entry.action == "resolved_by_machine"), 0)
+    return entries[:start] + [entry for entry in entries[start:] if entry.action in ("feedback", *_CHANGES)]
+
+
 def read(tx: Transaction, decision: str, scope: Scope, sees_audits: bool, images: bool = True) -> StoredDecision:
     found = locate(tx, decision, scope, lock=False)
     bundle, result = found.bundle, found.result
     review = lifecycle.find(tx, decision, lock=False)
     known = labels.of(tx, decision)
 
-    _, label = labels.from_people(known) or (None, result.label)
+    label, decided_by = machine_labels.standing(result.label, machine_labels.of(tx, decision), known)
     status: Status = "decided" if label is not None else "pending" if review and review.is_open else "unanswered"
 
     policy, rule = map(json.loads, tx.run("SELECT policy, thresholds FROM rules WHERE id = ?", found.rule)[0])
@@ -99,7 +105,7 @@ def read(tx: Transaction, decision: str, scope: Scope, sees_audits: bool, images
     )
     later = history.of(tx, decision, bundle)
     if review and review.kind == "audit" and review.is_open and not sees_audits:
-        later = [entry for entry in later if entry.action in ("feedback", "corrected")]
+        later = _without_audit(later)
 
     instance, context = sent(tx, found, review, images)
     return StoredDecision(
@@ -115,7 +121,7 @@ def read(tx: Transaction, decision: str, scope: Scope, sees_audits: bool, images
         due_at=review.due_at if review and review.is_awaited else None,
         overdue=bool(review and review.is_awaited and review.overdue),
         status=status,
-        decided_by=None if label is None else "model" if label == result.label else "reviewer",
+        decided_by=decided_by,
         feedback=bundle.class_name(known.get("feedback")),
         instance=bundle.by_name(instance),
         context=context,

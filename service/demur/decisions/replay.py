@@ -16,7 +16,8 @@ from demur.registry.bundles import StoredBundle
 from demur.rejection.policy import Policy
 from demur.stats.intervals import Interval, SampledStratum, Weighed, heaviest_weight, stratified_share
 
-Stratum = tuple[bool, bool, bool]  # accepted as recorded; accepted in the replay; has feedback
+# Accepted as recorded; accepted in the replay; has feedback; answered by a machine, so that only audits stand for it.
+Stratum = tuple[bool, bool, bool, bool]
 
 
 @dataclass
@@ -105,13 +106,14 @@ class Replay:
             )
             true = page.labels.get(place)
             has_feedback = true is not None and true.source == "feedback"
-            labels = self._strata[was is not None, now is not None, has_feedback]
+            labels = self._strata[was is not None, now is not None, has_feedback, place in page.by_machine]
             labels.decisions += 1
             self._relabelled += was is not None and now is not None and was != now
-            if was is not None and not has_feedback:
-                labels.audit_floors[page.audit_floors[place]] += 1
-            # An admin's correction of an accepted label is no random draw, and cannot stand for others.
-            if true and not (true.source == "correction" and was is not None):
+            auditable = was is not None or place in page.by_machine
+            if auditable and not has_feedback:
+                labels.audit_floors[page.by_machine.get(place, page.audit_floors[place])] += 1
+            # An admin's correction of such a label is no random draw, and cannot stand for others.
+            if true and not (true.source == "correction" and auditable):
                 for side, label in enumerate((was, now)):
                     sums = labels.sums[side, label != stored.classes[true.label]]
                     sums[:] = sums[0] + true.weight, sums[1] + true.weight**2, sums[2] + 1

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from demur.records.counts import REASONS
 from demur.records.history import HistoryEntry
+from demur.records.machine_labels import DecidedBy
 from demur.shapes import MOST_INSTANCES, ClassName, Note, Reference, RequestBody, ResponseBody
 
 Outcome = Literal["accepted", "rejected"]
@@ -30,7 +31,7 @@ class ListedDecision(DecisionAnswer):
     caller: str | None = Field(description="The name of the key that asked. Null while the service was open.")
     reference: str | None = Field(description="The caller's own id. Null if it gave none, or once erased.")
     status: Status = Field(description="`unanswered`: its review expired or was cancelled, or it was not queued.")
-    decided_by: Literal["model", "reviewer"] | None
+    decided_by: DecidedBy | None
     feedback: str | None = Field(description="The true label that the caller reported. It outranks verdicts.")
 
 

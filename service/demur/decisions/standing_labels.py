@@ -12,6 +12,7 @@ from demur.db.database import Transaction
 from demur.decisions.reading import Located, locate_all
 from demur.decisions.shapes import Status
 from demur.long_polls import Disconnected, LongPolls
+from demur.records import machine_labels
 from demur.records.ids import IdMask
 from demur.shapes import LONGEST_WAIT_SECONDS, RequestBody, ResponseBody
 
@@ -73,10 +74,12 @@ def of(tx: Transaction, located: Iterable[Located]) -> dict[str, tuple[Status, s
     by_model = {found.id: (found.bundle, found.result.label) for found in located}
     query = "SELECT decision, label FROM labels WHERE source <> 'feedback' AND decision IN (...)"
     by_people: dict[str, int] = dict(tx.run_in(query, list(by_model)))
-    pending = _pending(tx, [decision for decision in by_model if decision not in by_people])
+    unlabelled = [decision for decision, (_, label) in by_model.items() if label is None and decision not in by_people]
+    given = {decision: own.label for decision, own in machine_labels.of_all(tx, unlabelled).items()} | by_people
+    pending = _pending(tx, [decision for decision in unlabelled if decision not in given])
     found: dict[str, tuple[Status, str | None]] = {}
     for decision, (bundle, label) in by_model.items():
-        name = bundle.class_name(by_people.get(decision, label))
+        name = bundle.class_name(given.get(decision, label))
         found[decision] = "decided" if name is not None else "pending" if decision in pending else "unanswered", name
     return found
 

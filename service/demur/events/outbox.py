@@ -13,7 +13,7 @@ from demur.records import references
 from demur.records.ids import new_ids, split
 from demur.registry.bundles import StoredBundle, get_bundles
 
-_COLUMNS = "id, created_at, type, model, bundle, caller, decision, label, previous_label, queue"
+_COLUMNS = "id, created_at, type, model, bundle, caller, decision, label, previous_label, queue, by_machine"
 # No event may pass one that waits, or a correction could come before the verdict that it corrects.
 _TAKE_NEXT_POSITION = """UPDATE event_counter SET position = position + 1 WHERE id IN (
     SELECT id FROM event_counter WHERE NOT EXISTS (SELECT 1 FROM waiting_events) FOR UPDATE SKIP LOCKED
@@ -30,10 +30,11 @@ def add(
     decision: str,
     label: int | None = None,
     previous_label: int | None = None,
+    by_machine: bool = False,
 ) -> None:
     """Call this last in a transaction: it may lock the event counter, which readers of the feed then wait for."""
     now, queue = tx.now(), tx.value("SELECT queue FROM requests WHERE id = ?", split(decision)[0]) or DEFAULT_QUEUE
-    about = (bundle.model, bundle.id, caller, decision, label, previous_label, queue)
+    about = (bundle.model, bundle.id, caller, decision, label, previous_label, queue, int(by_machine))
     event = (f"evt_{new_ids(now, 1)[0]}", now, kind, *about)
     if position := tx.value(_TAKE_NEXT_POSITION) or tx.value(_TAKE_FIRST_POSITION):
         _publish(tx, [event], position)
@@ -83,7 +84,7 @@ def after(tx: Transaction, position: int, scope: Scope, limit: int) -> dict[int,
 
 def select(tx: Transaction, condition: str, *values: object) -> dict[int, EventAnswer]:
     """Returns the events by position. Their decision ids are not masked yet."""
-    columns = "position, id, type, created_at, bundle, decision, label, previous_label, queue"
+    columns = "position, id, type, created_at, bundle, decision, label, previous_label, queue, by_machine"
     rows = tx.run(f"SELECT {columns} FROM events WHERE {condition}", *values)
     bundles = get_bundles(tx, [row[4] for row in rows])
     reference_of = references.of(tx, [row[5] for row in rows])
@@ -98,9 +99,10 @@ def select(tx: Transaction, condition: str, *values: object) -> dict[int, EventA
             reference=reference_of.get(decision),
             label=bundles[bundle].class_name(label),
             previous_label=bundles[bundle].class_name(previous),
+            decided_by="machine" if by_machine else None,
             queue=None if queue == DEFAULT_QUEUE else queue,
         )
-        for position, name, kind, at, bundle, decision, label, previous, queue in rows
+        for position, name, kind, at, bundle, decision, label, previous, queue, by_machine in rows
     }
 
 

@@ -24,6 +24,9 @@ class EventAnswer(ResponseBody):
     reference: str | None = Field(description="The decision's. Null if it has none, or no longer has it.")
     label: str | None = Field(description="The label that now stands.")
     previous_label: str | None
+    decided_by: Literal["machine"] | None = Field(
+        None, exclude_if=lambda value: value is None, description="Only if a machine reviewer gave the label."
+    )
     queue: str | None = Field(None, exclude_if=lambda value: value is None, description="Absent for the default queue.")
 
     def masked(self, mask: IdMask) -> Self:

@@ -125,9 +125,18 @@ class Candidates:
         """The reviews under this reviewer's live leases. Leases are random, so their order hides the audits."""
         rows = self.tx.run(
             f"""{lifecycle.SELECT} WHERE lease_expires_at > ?
-                AND (holder = ? AND substr(lease, 1, ?) = ? AND {self.scope.case_condition}) IS TRUE
+                AND (holder = ? AND for_machine = ? AND substr(lease, 1, ?) = ?
+                     AND {self.scope.case_condition}) IS TRUE
                 ORDER BY lease LIMIT ? FOR UPDATE""",
-            *(self.now, self.reviewer, len(lease_prefix), lease_prefix, *self.scope.case_values, limit),
+            *(
+                self.now,
+                self.reviewer,
+                int(self.machine),
+                len(lease_prefix),
+                lease_prefix,
+                *self.scope.case_values,
+                limit,
+            ),
         )
         return [Review(*row) for row in rows]
 

@@ -39,7 +39,8 @@ def judge(tx: Transaction, source: Source, truths: Mapping[str, int]) -> None:
     """Check the verdicts on these decisions against labels from one source.
 
     A verdict in a random sample takes the new label but stays in the sample, which would otherwise lose the errors
-    that someone complained of. Votes check only the verdicts that were marked for them, and replace no other label.
+    that someone complained of. Votes check only the verdicts that were marked for them or for an audit, and replace
+    no other label.
     """
     rows = tx.run_in(
         """SELECT decision, (SELECT bundle FROM reviews WHERE decision = verdicts.decision), created_at, reviewer,
@@ -48,7 +49,7 @@ def judge(tx: Transaction, source: Source, truths: Mapping[str, int]) -> None:
     )
     entries = []
     for decision, bundle, judged_at, reviewer, given, old_source, old_truth in rows:
-        if source is Source.VOTES and (old_source != source or old_truth is not None):
+        if source is Source.VOTES and (old_source not in (source, Source.AUDITS) or old_truth is not None):
             continue
         verdict = bundle, judged_at, reviewer, given
         new_source, truth = old_source if old_source in RANDOM_SOURCES else source.value, truths[decision]

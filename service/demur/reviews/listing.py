@@ -5,7 +5,7 @@ from itertools import product
 from demur.auth.scopes import DEFAULT_QUEUE, Scope, UnknownModel
 from demur.db.database import Row, Transaction
 from demur.errors import InvalidInput, show
-from demur.records import ids
+from demur.records import ids, machine_labels
 from demur.registry.bundles import get_bundles
 from demur.registry.review_settings import all_settings
 from demur.reviews import lifecycle
@@ -80,6 +80,7 @@ def _listed(tx: Transaction, decisions: list[str]) -> list[ListedReview]:
     labels: dict[str, int] = dict(
         tx.run_in("SELECT decision, label FROM labels WHERE source <> 'feedback' AND decision IN (...)", decisions)
     )
+    labels = {decision: own.label for decision, own in machine_labels.of_all(tx, decisions).items()} | labels
     bundles, now = get_bundles(tx, [review.bundle for review in found]), tx.now()
     listed = []
     for review in sorted(found, key=lambda review: ids.split(review.decision)):

@@ -23,7 +23,12 @@ class Depth:
 
 
 def lengths(
-    tx: Transaction, scope: Scope, reviewer: str, shows_overdue: bool = False, blind: bool = False
+    tx: Transaction,
+    scope: Scope,
+    reviewer: str,
+    shows_overdue: bool = False,
+    blind: bool = False,
+    machine: bool = False,
 ) -> list[Queue]:
     """Reads the totals, the live leases and this reviewer's waiting verdicts, and never the queue itself.
 
@@ -31,12 +36,12 @@ def lengths(
     `blind` counts are for a reviewer too: they give away neither a known-answer case nor a disputed audit.
     """
     now = tx.now()
-    barred, by_model, found = _barred(tx, reviewer, now), totals.by_queue(tx, now), []
+    barred, by_model, found = _barred(tx, reviewer, now, machine), totals.by_queue(tx, now), []
     settings, disputed = all_settings(tx), confirming.judged_by(tx, reviewer) if blind else Counter()
     for model in sorted(filter(scope.covers, {*settings, *by_model})):
         own = scope.queues_of(model)
         queues = by_model[model] if own is None else {name: by_model[model].get(name, Counter()) for name in own}
-        counts = {name: _counts(total, barred[model, name], shows_overdue) for name, total in queues.items()}
+        counts = {name: _counts(total, barred[model, name], shows_overdue, machine) for name, total in queues.items()}
         if blind and model in settings and (rate := settings[model].known_answer_rate):
             available = {name: each["available"] for name, each in counts.items()}
             for name, added in known_cases.seeming(tx, model, reviewer, rate, available).items():
@@ -51,16 +56,20 @@ def lengths(
     return found
 
 
-def _counts(total: Counter[str], barred: int, shows_overdue: bool) -> dict[str, int]:
+def _counts(total: Counter[str], barred: int, shows_overdue: bool, machine: bool = False) -> dict[str, int]:
     escalated, overdue = total[totals.ESCALATED], total[totals.OVERDUE] if shows_overdue else 0
     pending = total["review"] + total["audit"] - escalated
-    return {"pending": pending, "escalated": escalated, "available": pending - barred, "overdue": overdue}
+    theirs = total[totals.FOR_MACHINE] if machine else pending - total[totals.FOR_MACHINE]
+    return {"pending": pending, "escalated": escalated, "available": theirs - barred, "overdue": overdue}
 
 
-def _barred(tx: Transaction, reviewer: str, now: float) -> Counter[tuple[str, str]]:
+def _barred(tx: Transaction, reviewer: str, now: float, machine: bool) -> Counter[tuple[str, str]]:
     """By model and queue: the pending reviews that someone else holds, or that this reviewer has judged."""
-    query = "SELECT model, queue FROM reviews WHERE lease_expires_at > ? AND holder <> ? AND kind <> 'known'"
-    leased = tx.run(query, now, reviewer)
+    query = """SELECT model, queue FROM reviews WHERE lease_expires_at > ?
+               AND (holder <> ? AND kind <> 'known' AND for_machine = ?) IS TRUE"""
+    leased = tx.run(query, now, reviewer, int(machine))
+    if machine:  # What is kept for machines has no verdict.
+        return Counter(leased)
     # The subquery is scalar, so that no planner turns it into a join that reads a whole table. No queue has a slash.
     judged = tx.run(
         """SELECT (SELECT CASE WHEN state = 'pending' AND coalesce(lease_expires_at, 0) <= ? AND kind <> 'known'

@@ -61,7 +61,7 @@ class Reviews:
         name, monitors = who.name or reviewer or "", who.may(Role.MONITOR)
         # While the service is open, whoever gives a reviewer's name is taken for one.
         blind = not (monitors or who.machine) if who.name else bool(reviewer)
-        return await self._database.read(queue.lengths, who.scope, name, monitors, blind)
+        return await self._database.read(queue.lengths, who.scope, name, monitors, blind, who.machine)
 
     def _lease(self, who: Principal, review: str, token: str) -> Lease:
         return Lease(self._mask(review), token, who.scope)

@@ -38,6 +38,11 @@ def store(tx: Transaction, review: Review, label: int, earlier: Sequence[tuple[s
     return review
 
 
+def mark_for_audit(tx: Transaction, decision: str) -> None:
+    """The decision's only verdict is a machine's, and people will check it."""
+    tx.run("UPDATE verdicts SET source = ? WHERE decision = ?", Source.AUDITS.value, decision)
+
+
 def recheck(tx: Transaction, source: Source, truths: Mapping[str, int]) -> None:
     """Feedback or an admin has given these locked decisions a label, which their verdicts are now judged by."""
     checks.judge(tx, source, truths)

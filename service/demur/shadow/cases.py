@@ -3,16 +3,19 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from demur.db.database import Transaction
+from demur.records import machine_labels
 from demur.shadow import comparisons, tally
 from demur.shadow.costs import REJECTED, Costs
 
 _PAGE = 5000  # Cases that one look checks.
 _MOST_LABELS = 500  # Labels that one transaction counts.
+_BY_MACHINE = -2  # In place of a label: a machine has answered, so a person's label now has only an audit's chance.
 
 
 class Case(NamedTuple):
@@ -27,9 +30,13 @@ class Case(NamedTuple):
 
 _COLUMNS = ", ".join(Case._fields)
 # The subqueries are scalar, so that no planner turns them into a join that reads a whole table.
+_NEW_CHANCE = f"""served = {REJECTED}
+    AND chance <> (SELECT audit_chance FROM machine_labels WHERE decision = own.decision)"""
 _SETTLED = f"""
-    SELECT decision, (SELECT max(label) FROM history WHERE decision = own.decision AND action = 'resolved')
+    SELECT decision, CASE WHEN {_NEW_CHANCE} THEN {_BY_MACHINE}
+        ELSE (SELECT max(label) FROM history WHERE decision = own.decision AND action = 'resolved') END
     FROM shadow_cases own WHERE comparison = ? AND decision > ? AND decision <= ? AND CASE
+        WHEN {_NEW_CHANCE} THEN TRUE
         WHEN (SELECT settled_at IS NULL FROM reviews WHERE decision = own.decision) THEN FALSE
         WHEN served <> {REJECTED} OR decision < ? THEN TRUE
         ELSE (SELECT count(*) FROM verdicts WHERE decision = own.decision) > 0
@@ -70,11 +77,34 @@ def count_labels(tx: Transaction, comparison: int, labels: Mapping[str, int]) ->
     rules = {rule: rest for rule, *rest in tx.run_in(query, list({rule for _, rule, _ in groups}))}
 
     more = []
+    by_machine = machine_labels.of_all(tx, [decision for decision, label in labels.items() if label == _BY_MACHINE])
     for (period, rule, review_cost), own in groups.items():
         # Retention removes a rule only after its decisions, and those then have no label to put a cost on.
         policy, classes = map(json.loads, rules.get(rule, ("{}", "[]")))
-        truth = np.array([labels[case.decision] if classes else tally.NO_LABEL for case in own])
-        served, shadow, chance = map(np.array, zip(*((c.served, c.shadow, c.chance) for c in own), strict=True))
-        pairs = tally.Pairs(served, shadow, chance, np.ones(len(own), bool))
-        more.append((period, tally.of_labels(pairs, Costs(classes, review_cost, policy.get("error_costs")), truth)))
+        costs = Costs(classes, review_cost, policy.get("error_costs"))
+        if answered := [case for case in own if case.decision in by_machine]:
+            more.append((period, _follow_machine(tx, comparison, answered, by_machine, costs)))
+        if settled := [case for case in own if case.decision not in by_machine]:
+            truth = np.array([max(labels[c.decision], tally.NO_LABEL) if classes else tally.NO_LABEL for c in settled])
+            more.append((period, tally.of_labels(_pairs(settled, [True] * len(settled)), costs, truth)))
     comparisons.add_tallies(tx, comparison, more)
+
+
+def _follow_machine(
+    tx: Transaction, comparison: int, cases: list[Case], given: Mapping[str, machine_labels.MachineLabel], costs: Costs
+) -> tally.Tally:
+    """Counts these cases again with their audits' chances, and lets the audited ones wait on. Returns the difference.
+
+    Those with and without an audit change at the same moment, so no reading depends on which of them were drawn.
+    """
+    after = [case._replace(chance=given[case.decision].audit_chance) for case in cases]
+    audited = [bool(given[case.decision].audited) for case in cases]
+    add(tx, comparison, list(compress(after, audited)))
+    difference = tally.of_decisions(_pairs(after, audited), costs)
+    tally.numbers(difference)[:] -= tally.numbers(tally.of_decisions(_pairs(cases, [True] * len(cases)), costs))
+    return difference
+
+
+def _pairs(cases: Sequence[Case], sent: Sequence[bool]) -> tally.Pairs:
+    served, shadow, chance = map(np.array, zip(*((c.served, c.shadow, c.chance) for c in cases), strict=True))
+    return tally.Pairs(served, shadow, chance, np.array(sent))

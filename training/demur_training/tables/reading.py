@@ -105,9 +105,17 @@ def _parts(source: Source, expected: Sequence[str]) -> Iterator[Table]:
                 elif (column != "").any():
                     source.say(f"warning: {source.path}: column {i + 1} has no name, and is left out")
             empty = False
+            _refuse_machine_labels(source, cells)
             yield Table(source, cells, block.lines, stored)
     if empty:
         raise source.problem("has a header but no rows")
+
+
+def _refuse_machine_labels(source: Source, cells: dict[str, pl.Series]) -> None:
+    for name in source.extras:
+        if name.lstrip("_") == "label_source" and name in cells and (cells[name] == "machine").any():
+            cause = "holds labels of machine reviewers, which are not truth; export it again without --machine-labels"
+            raise source.problem(cause)
 
 
 def _names(source: Source, header: list[str], expected: Sequence[str]) -> list[str]:

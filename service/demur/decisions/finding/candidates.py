@@ -5,6 +5,7 @@ Each combination of outcome, status and label is a few ranges of an index for ea
     what the model decided      segment_terms, and the requests that follow the last segment
     pending and withdrawn       reviews_by_caller
     labels that people gave     labels_by_class, labels_of_rejected
+    labels that machines gave   machine_labels_by_class, machine_labels_by_caller
 """
 
 import heapq
@@ -51,6 +52,7 @@ class _Index(NamedTuple):
 _TERMS = _Index("segment_terms", ("term",), "segment", more=("requests",))
 _REVIEWS = _Index("reviews", ("state",), condition="kind = 'review' AND state <> 'resolved'")
 _LABELS = _Index("labels", ("rejected", "label"), condition="source <> 'feedback' AND bundle IS NOT NULL")
+_MACHINE_LABELS, _BY_MACHINE = _Index("machine_labels", ("label",)), _Index("machine_labels", ())
 _LABELS_OF_REJECTED = _Index("labels", (), condition="source <> 'feedback' AND rejected = 1")
 
 # Comparing rows leaves PostgreSQL no other index to choose. For a version without requests, it gives another's.
@@ -118,9 +120,10 @@ class _Search:
         if self.filters.label is not None:
             if (label := self.labels.get(bundle)) is not None:
                 ranges += [(_LABELS, (0, label))] * (outcome != "rejected")
-                ranges += [(_LABELS, (1, label))] * (outcome != "accepted")
+                ranges += [(_LABELS, (1, label)), (_MACHINE_LABELS, (label,))] * (outcome != "accepted")
         elif status and outcome != "accepted":
-            ranges = [(_REVIEWS, (state,)) for state in _STATES.get(status, ())] or [(_LABELS_OF_REJECTED, ())]
+            ranges = [(_REVIEWS, (state,)) for state in _STATES.get(status, ())]
+            ranges = ranges or [(_LABELS_OF_REJECTED, ()), (_BY_MACHINE, ())]
         yield from _merged(_places(rows) for index, key in ranges for rows in self._ranges(index, (bundle, *key)))
 
     def _terms_in(self, bundle: int) -> list[int]:

@@ -14,7 +14,7 @@ from demur.decisions.finding.filters import Filters
 from demur.decisions.reading import locate_all
 from demur.decisions.shapes import ListedDecision
 from demur.errors import InvalidInput, show
-from demur.records import ids, labels, references
+from demur.records import ids, labels, machine_labels, references
 from demur.records.ids import IdMask
 
 _LONGEST_SECONDS = 2.0  # A search that takes longer gives what it has, and a cursor to go on from.
@@ -70,6 +70,7 @@ def _matching(tx: Transaction, decisions: Sequence[str], scope: Scope, filters: 
     }
     standing, given = standing_labels.of(tx, located.values()), labels.of_all(tx, list(located))
     reference_of = references.of(tx, located)
+    by_machine = machine_labels.of_all(tx, [found.id for found in located.values() if found.result.reason])
     listed = []
     for found in filter(None, map(located.get, decisions)):
         bundle, result, (status, label) = found.bundle, found.result, standing[found.id]
@@ -82,11 +83,7 @@ def _matching(tx: Transaction, decisions: Sequence[str], scope: Scope, filters: 
                 caller=found.caller or None,
                 reference=reference_of.get(found.id),
                 status=status,
-                decided_by=None
-                if label is None
-                else "model"
-                if label == bundle.class_name(result.label)
-                else "reviewer",
+                decided_by=machine_labels.standing(result.label, by_machine.get(found.id), given[found.id])[1],
                 feedback=bundle.class_name(given[found.id].get("feedback")),
             )
         )
