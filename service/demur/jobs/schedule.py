@@ -27,6 +27,7 @@ async def running(service: Service) -> AsyncIterator[None]:
         repeat("publishing events", service.events.publish_waiting, 0.5),
         repeat("expiry", partial(expiry.expire_reviews, service), 0.5),
         repeat("following deadlines", partial(queues.follow_deadlines, service), 0.5),
+        repeat("handing over from machines", partial(queues.hand_over_from_machines, service), 0.5),
         repeat("removing unused queues", partial(queues.remove_unused_queues, service), 600.0),
         repeat("counting the shadows' labels", ShadowLabels(service).count, 1.0),
         repeat("escalating unconfirmed audits", partial(expiry.escalate_unconfirmed, service), 60.0),

@@ -12,7 +12,7 @@ from demur.shapes import ResponseBody
 
 Action = Literal[
     "decided", "claimed", "released", "escalated", "verdict", "resolved", "corrected",
-    "expired", "cancelled", "feedback", "erased", "overdue",
+    "expired", "cancelled", "feedback", "erased", "overdue", "resolved_by_machine",
 ]  # fmt: skip
 _NOT_THE_FIRST = {"version": None, "policy": None, "rule": None}
 

@@ -12,7 +12,7 @@ from demur.guidelines.reading import note_claims
 from demur.records import attachments, history
 from demur.registry.bundles import get_bundles
 from demur.registry.review_settings import ReviewSettings, all_settings
-from demur.reviews import known_cases, mixing
+from demur.reviews import known_cases, machines, mixing
 from demur.reviews.candidates import Candidates
 from demur.reviews.lifecycle import CLAIMS_IN_HISTORY, Review
 from demur.reviews.shapes import ClaimedReview
@@ -38,7 +38,8 @@ def claim(
     settings = all_settings(tx)
     if model is not None and model not in settings:
         raise UnknownModel(model)
-    candidates = Candidates(tx, reviewer, scope.only(model), tx.now(), machine)
+    scope = machines.prepare_claim(tx, scope.only(model), settings, machine)
+    candidates = Candidates(tx, reviewer, scope, tx.now(), machine)
     claiming = _Claiming(tx, candidates, _lease_prefix(claim_id), lease_seconds, settings)
     taken = claiming.resume(limit) if resume else []
     for take in (claiming.take_fresh, claiming.take_skipped):
@@ -134,4 +135,5 @@ class _Claiming:
         return reviews
 
     def _expiry(self, review: Review) -> float:
-        return self.candidates.now + (self.lease_seconds or self.settings[review.model].lease_seconds)
+        own = self.settings[review.model]
+        return machines.lease_end(review, own, self.candidates.now + (self.lease_seconds or own.lease_seconds))

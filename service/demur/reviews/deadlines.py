@@ -8,7 +8,7 @@ from demur.db.database import Transaction
 from demur.events import outbox
 from demur.records import history
 from demur.registry.bundles import get_bundle
-from demur.reviews import lifecycle, totals
+from demur.reviews import lifecycle, machines, totals
 from demur.reviews.lifecycle import Review
 
 # These repeat the conditions of the partial indexes.
@@ -26,6 +26,7 @@ def mark_overdue(tx: Transaction, limit: int) -> int:
     query = f"{lifecycle.SELECT} WHERE {_NEWLY_OVERDUE} ORDER BY due_at LIMIT ? FOR UPDATE SKIP LOCKED"
     found = [Review(*row) for row in tx.run(query, tx.now(), limit)]
     tx.run_in("UPDATE reviews SET overdue = 1 WHERE decision IN (...)", [review.decision for review in found])
+    machines.hand_over(tx, [review.decision for review in found if review.for_machine])
     awaited = [review for review in found if review.kind == "review"]
     if awaited:
         history.add_all(tx, [(review.decision, None) for review in awaited], None, "overdue")

@@ -23,7 +23,7 @@ from demur.records import history
 from demur.records.labels import NewLabel
 from demur.registry.bundles import get_bundle
 from demur.registry.review_settings import settings_of
-from demur.reviews import checks, confirming, known_answers, known_cases, lifecycle, verdicts
+from demur.reviews import checks, confirming, known_answers, known_cases, lifecycle, machines, verdicts
 from demur.reviews.lifecycle import CLAIMS_IN_HISTORY, Review, State
 
 _MOST_VERDICTS = 3
@@ -51,8 +51,8 @@ def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> 
     review = _locked(tx, lease)
     bundle = get_bundle(tx, review.bundle)
     label = bundle.class_index(name, "label")
-    earlier = tx.run("SELECT lease, reviewer, label FROM verdicts WHERE decision = ?", review.decision)
-    for token, reviewer, given in earlier:
+    stored = tx.run("SELECT lease, reviewer, label, source FROM verdicts WHERE decision = ?", review.decision)
+    for token, reviewer, given, _ in stored:
         if lease.matches(token, reviewer):
             if given != label:
                 raise VerdictGiven(
@@ -61,13 +61,20 @@ def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> 
             return review.state, None
 
     _check_held(review, lease)
-    review = verdicts.store(tx, review, label, [(reviewer, given) for _, reviewer, given in earlier])
+    if review.for_machine and not settings_of(tx, review.model).machine_seconds:
+        raise LeaseReleased("this model's machine reviewers were stopped, so the review goes to a person")
+    # A machine's verdict has no vote in its own audit.
+    earlier = [(reviewer, given) for _, reviewer, given, source in stored if source != checks.Source.AUDITS]
+    review = verdicts.store(tx, review, label, earlier)
     history.add(tx, review.decision, review.holder, "verdict", label, note, review.guidelines_revision)
-    state, new_label = _after_verdict(tx, review, label, Counter([label, *(given for *_, given in earlier)]))
+    state, new_label = _after_verdict(tx, review, label, Counter([label, *(given for _, given in earlier)]))
     return "resolved" if review.disputed else state, new_label
 
 
 def _after_verdict(tx: Transaction, review: Review, label: int, votes: Counter[int]) -> tuple[State, NewLabel | None]:
+    if machines.settles(tx, review):
+        machines.answer(tx, review, label)
+        return "resolved", None
     if votes[label] >= review.verdicts_needed:
         if review.kind == "known":
             known_answers.end_case(tx, review.decision, "resolved")
@@ -78,6 +85,8 @@ def _after_verdict(tx: Transaction, review: Review, label: int, votes: Counter[i
     if votes.total() >= _MOST_VERDICTS:
         lifecycle.escalate(tx, review, None, "three reviewers gave three different verdicts")
         return "escalated", None
+    if review.for_machine:
+        machines.hand_over(tx, [review.decision])
     tx.run(
         "UPDATE reviews SET lease = NULL, holder = NULL, lease_expires_at = NULL WHERE decision = ?", review.decision
     )
@@ -88,13 +97,17 @@ def renew(tx: Transaction, lease: Lease, lease_seconds: float | None) -> float:
     """Returns when the lease now ends."""
     review = _locked(tx, lease)
     _check_held(review, lease)
-    expires_at = tx.now() + (lease_seconds or settings_of(tx, review.model).lease_seconds)
+    settings = settings_of(tx, review.model)
+    expires_at = machines.lease_end(review, settings, tx.now() + (lease_seconds or settings.lease_seconds))
     tx.run("UPDATE reviews SET lease_expires_at = ? WHERE decision = ?", expires_at, review.decision)
     return expires_at
 
 
 def release(tx: Transaction, lease: Lease, note: str | None, keep_place: bool = False) -> State:
-    """Returns the review's state. With `keep_place` it is no skip: the same reviewer may get it again at once."""
+    """Returns the review's state. With `keep_place` it is no skip: the same reviewer may get it again at once.
+
+    Otherwise a machine passes it on to people, which is no skip either.
+    """
     review = _locked(tx, lease)
     given_up = review.lease_expires_at is None and lease.matches(review.lease, review.holder)
     if given_up and (review.state == "pending" or (review.state == "escalated" and review.released_at)):
@@ -102,9 +115,12 @@ def release(tx: Transaction, lease: Lease, note: str | None, keep_place: bool = 
     _check_held(review, lease)
     if note or not keep_place or review.claims <= CLAIMS_IN_HISTORY:
         history.add(tx, review.decision, review.holder, "released", note=note)
-    if not keep_place:
+    if keep_place:
+        tx.run("UPDATE reviews SET lease_expires_at = NULL WHERE decision = ?", review.decision)
+    elif review.for_machine:
+        machines.hand_over(tx, [review.decision])
+    else:
         return _skip(tx, review)
-    tx.run("UPDATE reviews SET lease_expires_at = NULL WHERE decision = ?", review.decision)
     return "pending"
 
 
@@ -135,7 +151,8 @@ def _locked(tx: Transaction, lease: Lease) -> Review:
     review = lifecycle.find(tx, lease.decision, lock=True)
     if review is None or not lease.scope.covers_queue(review.model, review.queue):
         raise NotFound("no review has this id")
-    return confirming.as_seen_under(tx, review, lease.token)
+    seen = machines.as_seen_under(tx, review, lease.token)
+    return confirming.as_seen_under(tx, review, lease.token) if seen is review else seen
 
 
 def _check_held(review: Review, lease: Lease) -> None:
@@ -146,4 +163,4 @@ def _check_held(review: Review, lease: Lease) -> None:
     if review.state != "pending":
         raise _NOT_PENDING[review.state](f"the review is no longer pending: it was {review.state}")
     if review.lease_expires_at is None:
-        raise LeaseReleased("this lease was released; claim again")
+        raise LeaseReleased("this lease was released, or it was a machine's and its time is up; claim again")

@@ -12,7 +12,7 @@ from demur.auth.scopes import DEFAULT_QUEUE
 from demur.db.database import Transaction
 from demur.events import outbox
 from demur.events.shapes import EventType
-from demur.records import counts, history, ids, labels
+from demur.records import counts, history, ids, labels, machine_labels
 from demur.records.labels import NewLabel
 from demur.registry.bundles import get_bundle
 from demur.reviews import known_answers, totals
@@ -97,15 +97,16 @@ def resolve(tx: Transaction, review: Review, label: int, actor: str | None = Non
         label = known.get("feedback", label)
     history.add(tx, review.decision, actor, "resolved", label, note)
     bundle = get_bundle(tx, review.bundle)
-    _settle(tx, review, "resolved")
-    labels.put(tx, review.kind, {review.decision: label})
+    settle(tx, review, "resolved")
+    (change,) = labels.put(tx, review.kind, {review.decision: label})
     if review.disputed:
         labels.count_audit_apart(tx, labels.RECHECKED, review.decision, label)
     if review.kind == "review":
         outbox.add(tx, "review.resolved", bundle, review.caller, review.decision, label)
     elif corrected is None and label != review.suggestion:
         outbox.add(tx, "decision.corrected", bundle, review.caller, review.decision, label, review.suggestion)
-    return NewLabel(bundle.model, bundle.version, review.kind == "audit", review.kind, label == review.suggestion)
+    made = change.result  # The review's suggestion may be a machine's.
+    return NewLabel(bundle.model, bundle.version, not made.reason, review.kind, label == made.suggestion)
 
 
 def escalate(tx: Transaction, review: Review, actor: str | None, note: str | None) -> None:
@@ -121,8 +122,9 @@ def withdraw(tx: Transaction, review: Review, state: Literal["expired", "cancell
     if review.kind == "known":
         known_answers.end_case(tx, review.decision, state)
         return
-    _settle(tx, review, state)
-    counts.add_withdrawn(tx, review.decision, review.created_at, review.kind)
+    settle(tx, review, state)
+    of_machine = review.kind == "audit" and machine_labels.of(tx, review.decision)
+    counts.add_withdrawn(tx, review.decision, review.created_at, machine_labels.AUDITS if of_machine else review.kind)
     history.add(tx, review.decision, actor, state)
     if review.kind == "review":
         kind: EventType = "review.expired" if state == "expired" else "review.cancelled"
@@ -145,9 +147,10 @@ def expire(tx: Transaction, model: str, ttl_seconds: float, limit: int) -> int:
     return len(rows)
 
 
-def _settle(tx: Transaction, review: Review, state: State) -> None:
+def settle(tx: Transaction, review: Review, state: State) -> None:
+    """Close a locked review, and take it out of the totals. The caller sees to its label and its event."""
     tx.run(
-        "UPDATE reviews SET state = ?, settled_at = ?, lease_expires_at = NULL WHERE decision = ?",
+        "UPDATE reviews SET state = ?, settled_at = ?, lease_expires_at = NULL, for_machine = 0 WHERE decision = ?",
         *(state, tx.now(), review.decision),
     )
     if review.skips:

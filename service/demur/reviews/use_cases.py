@@ -40,8 +40,11 @@ class Reviews:
     async def release(self, who: Principal, review: str, lease: str, note: str | None, keep_place: bool) -> State:
         return await self._database.write(leases.release, self._lease(who, review, lease), note, keep_place)
 
-    async def escalate(self, who: Principal, review: str, lease: str, note: str | None) -> None:
+    async def escalate(self, who: Principal, review: str, lease: str, note: str | None) -> State:
+        if who.machine:  # The next step up from a machine is a person.
+            return await self.release(who, review, lease, note, keep_place=False)
         await self._database.write(leases.escalate, self._lease(who, review, lease), note)
+        return "escalated"
 
     async def page(
         self,

@@ -63,9 +63,8 @@ async def release(id: str, question: ReleaseQuestion, who: Reviewer, service: Th
 
 @router.post("/v1/reviews/{id}/escalate", responses=responses(409))
 async def escalate(id: str, question: GiveUpQuestion, who: Reviewer, service: TheService) -> StatusAnswer:
-    """Leave a review to an admin, who settles it with `/v1/decisions/{id}/correct`."""
-    await service.reviews.escalate(who, id, question.lease, question.note)
-    return StatusAnswer(id=id, status="escalated")
+    """Leave a review to an admin, who settles it with `/v1/decisions/{id}/correct`. A machine passes it to people."""
+    return StatusAnswer(id=id, status=await service.reviews.escalate(who, id, question.lease, question.note))
 
 
 @router.get("/v1/reviews")
