@@ -15,6 +15,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from tests.support.bundles import write_claims
@@ -65,17 +66,22 @@ def cpu_seconds(server: Server, postgres: Postgres | None) -> float:
 def compare(
     store: str, start: Callable[..., Server], postgres: Postgres | None, rounds: int, other: str | None
 ) -> None:
-    idle, servers = start("idle"), {"without": start("without"), "with": start("with")}
+    servers, idle = {"without": start("without"), "with": start("with")}, [start("idle")] * 2
     if other:
-        servers["other"] = start("other", {"PYTHONPATH": f"{other}/service"})
+        env = {"PYTHONPATH": f"{other}/service"}
+        servers["other"], idle = start("other", env), [*idle, start("other-idle", env)]
+
+    def spent() -> np.ndarray:
+        pairs = zip(servers.values(), idle, strict=True)
+        return np.array([cpu_seconds(busy, postgres) - cpu_seconds(resting, postgres) for busy, resting in pairs])
+
     for rows, connections, count in _WORKLOADS:
-        before = [cpu_seconds(server, postgres) for server in (idle, *servers.values())]
+        before = spent()
         for _ in range(rounds):
             for name, server in servers.items():
                 asyncio.run(send(server.port, bodies(rows, count, name == "with"), connections))
         time.sleep(_JOBS_SECONDS)
-        resting, *used = (cpu_seconds(s, postgres) - b for s, b in zip((idle, *servers.values()), before, strict=True))
-        plain, referenced, *earlier = ((each - resting) / (rounds * count * rows) * 1e6 for each in used)
+        plain, referenced, *earlier = (spent() - before) / (rounds * count * rows) * 1e6
         cells = [store, rows, connections, f"{plain:.1f} µs", f"{referenced:.1f} µs", f"{1 - plain / referenced:.0%}"]
         print("|", " | ".join(map(str, cells + [f"{each:.1f} µs" for each in earlier])), "|", flush=True)
 
