@@ -36,7 +36,7 @@ def test_quality_shows_rates_with_their_intervals_the_queue_and_the_reviewers(ap
     interval = f"{percent(audited['lower'])} to {percent(audited['upper'])}"
     expect(figure(console, "Audited error rate")).to_contain_text(f"10.0%{interval}, from 30 audits")
     expect(figure(console, "In the queue")).to_contain_text(re.compile(r"10The oldest for \d+\ss"))
-    expect(card(console, "Reviewers").get_by_role("cell")).to_have_text(["r1", "30", "–", "0"])
+    expect(card(console, "Reviewers").get_by_role("cell")).to_have_text(["r1", "30", "<1 s", *"––––", "0"])
     console.sees("The error rate is above its target of 1.0%")
 
     chart = console.page.get_by_role("group", name="Reject rate over time")

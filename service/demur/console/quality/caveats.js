@@ -4,6 +4,7 @@ import { card, numeric, table } from "../core/components.js";
 import { h } from "../core/dom.js";
 import { count, percent, plural, UNKNOWN } from "../core/format.js";
 import { icon } from "../core/icons.js";
+import { noiseFootnote, unconfirmedCaveat } from "./audit-noise.js";
 import { interval, noData } from "./trends.js";
 import { REASONS } from "../core/reasons.js";
 
@@ -26,6 +27,7 @@ export function caveats(quality) {
       `Feedback reports that at least ${percent(reported.at_least)} of the accepted labels are wrong, which is more than ${audited ? "the audits show" : "the target"}.`,
     audits.unanswered > MANY_UNANSWERED * (audits.answered + audits.unanswered) &&
       `${plural(audits.unanswered, "audit")} expired or lost their data before a verdict. If those were the cases that went wrong, the audited error rate is too low.`,
+    unconfirmedCaveat(quality),
   ];
   return texts.filter(Boolean).map((text) => h("div.notice.warn", icon("warning"), h("p", text)));
 }
@@ -51,7 +53,12 @@ export function evidenceCard(quality) {
     ),
     row("The model’s own estimate", quality.expected_error_rate, "It holds only while the model is well calibrated."),
   ];
-  return card("What is known of errors", null, table("Error rates by source", ["Source", numeric("Wrong")], rows));
+  return card(
+    "What is known of errors",
+    null,
+    table("Error rates by source", ["Source", numeric("Wrong")], rows),
+    noiseFootnote(quality),
+  );
 }
 
 /** @param {Api.Quality} quality */

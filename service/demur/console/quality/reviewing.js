@@ -1,10 +1,10 @@
-// The queue, and the reviewers who work through it.
+// The queue, and the pace at which it is worked through.
 
 import { legend } from "../charts/frame.js";
 import { h } from "../core/dom.js";
-import { count, duration, percent, plural, UNKNOWN } from "../core/format.js";
-import { card, numeric, table } from "../core/components.js";
-import { flowChart, interval, noData } from "./trends.js";
+import { count, duration, UNKNOWN } from "../core/format.js";
+import { card } from "../core/components.js";
+import { flowChart } from "./trends.js";
 
 /** @param {Api.Quality} quality */
 export function queueCard(quality) {
@@ -25,27 +25,5 @@ export function queueCard(quality) {
       fact("To clear, at the last hour’s pace", pending ? duration(toClear) : UNKNOWN),
     ),
     flowChart(quality),
-  );
-}
-
-/** @param {Api.Quality} quality */
-export function reviewersCard({ reviewers, agreement }) {
-  if (!reviewers.length) return card("Reviewers", null, noData("Nobody gave a verdict in this period."));
-  const most = reviewers[0].verdicts;
-  /** @param {Api.ReviewerFigures} one */
-  const row = (one) => [
-    h("bdi", one.name),
-    [h("span.bar", { "--share": one.verdicts / most }), h("span.beside-bar", count(one.verdicts))],
-    one.agreement === null ? UNKNOWN : [percent(one.agreement), h("span.muted", ` of ${count(one.pairs)}`)],
-    count(one.overturned),
-  ];
-  const note = agreement
-    ? `Two reviewers agree in ${percent(agreement.estimate)} (${interval(agreement)}) of ${plural(agreement.pairs, "pair")} of verdicts.`
-    : "Agreement is known once two reviewers judge the same case, as with verdicts_needed = 2.";
-  return card(
-    "Reviewers",
-    null,
-    table("Reviewers", ["Name", numeric("Verdicts"), numeric("Agrees"), numeric("Overturned")], reviewers.map(row)),
-    h("p.footnote", note),
   );
 }

@@ -11,7 +11,8 @@ import { card, figure, numeric, table, tabs } from "../core/components.js";
 import { caveats, evidenceCard, reasonsCard } from "./caveats.js";
 import { driftCard } from "./drift.js";
 import { modelProblems } from "./problems.js";
-import { queueCard, reviewersCard } from "./reviewing.js";
+import { reviewerNotices, reviewersCard } from "./reviewers.js";
+import { queueCard } from "./reviewing.js";
 import { errorRateCard, interval, noData, rejectRateCard } from "./trends.js";
 import { webhookNotices } from "./webhooks.js";
 
@@ -64,6 +65,7 @@ export function show(main, view) {
       body,
       quality.exceeded.map((one) => exceededNotice(one, quality)),
       caveats(quality),
+      reviewerNotices(quality),
       headline(quality),
       cards.map((make) => make(quality)),
       h("p.as-of", `As of ${dateTime(quality.until)}`),

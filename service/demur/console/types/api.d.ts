@@ -293,6 +293,7 @@ declare namespace Api {
     series: Point[];
     queue: QueueFigures;
     reviewers: ReviewerFigures[];
+    audit_noise: AuditNoise | null;
     agreement: Agreement | null;
     drift: Drift;
     recent_drift: Drift;
@@ -333,6 +334,20 @@ declare namespace Api {
     pairs: number;
     agreement: number | null;
     overturned: number;
+    median_seconds: number | null;
+    error_rate: Estimate | null;
+    error_rate_unbiased: boolean | null;
+    sources: Record<string, { checked: number; errors: number; unbiased: boolean }>;
+    confusions: { true: string; given: string; verdicts: number }[];
+    stands_out: ("errors" | "slow")[];
+  }
+  interface AuditNoise {
+    estimate: number | null;
+    at_most: number | null;
+    reviewer_error_rate: Estimate | null;
+    disputed: number;
+    dismissed: number;
+    unconfirmed: number;
   }
   interface Drift {
     status: "unknown" | "stable" | "drifting";
