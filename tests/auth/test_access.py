@@ -41,6 +41,8 @@ WHO_MAY = {
     "PATCH /v1/models/{name}/settings": {"owner"},
     "GET /v1/models/{name}/revisions": {"monitor"},
     "POST /v1/models/{name}/revisions/{revision}/restore": {"owner"},
+    "GET /v1/models/{name}/guidelines": {"reviewer", "monitor"},
+    "POST /v1/models/{name}/guidelines/preview": {"owner"},
     "GET /v1/queues": {"reviewer", "monitor"},
     "POST /v1/models/{name}/predict": {"caller"},
     "POST /v1/models/{name}/versions/{version}/predict": {"caller"},

@@ -23,6 +23,7 @@ from demur.client.responses import (
     Event,
     Example,
     ExampleCounts,
+    Guidelines,
     ListedDecision,
     ListedReview,
     Model,
@@ -135,6 +136,15 @@ class AsyncClient:
         revision = (await self.settings(model)).revision if revision is None else revision
         route = path("models", model, "revisions", number, "restore")
         return ModelSettings(**await self._call("POST", route, {"revision": revision, "note": note}))
+
+    async def guidelines(self, model: str, revision: int | None = None) -> Guidelines:
+        """Those in force, or those of a review's `guidelines_revision`. `change_settings` changes them."""
+        return Guidelines(**await self._call("GET", path("models", model, "guidelines"), query={"revision": revision}))
+
+    async def preview_guidelines(self, model: str, text: str) -> list[dict[str, Any]]:
+        """The blocks that this Markdown would be shown as."""
+        answer = await self._call("POST", path("models", model, "guidelines", "preview"), {"guidelines": text})
+        return list(answer["blocks"])
 
     async def versions(self, model: str) -> list[Version]:
         """The newest first."""

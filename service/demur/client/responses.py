@@ -57,6 +57,13 @@ class StoredDecision(Decision):
     overdue: bool = False
 
 
+class Guidelines(_Response):
+    revision: int  # 0 if the model has none
+    guidelines: str  # Markdown
+    blocks: list[dict[str, Any]]  # the same, parsed
+    class_notes: dict[str, str]
+
+
 class Review(_Response):
     id: str
     model: str
@@ -66,6 +73,7 @@ class Review(_Response):
     context: Any
     lease: str
     lease_expires_at: datetime  # as it was when claimed
+    guidelines_revision: int | None = None
     suggestion: str | None = None
     queue: str | None = None
 

@@ -130,6 +130,8 @@ class Client:
     change_settings = _blocking(AsyncClient.change_settings)
     revisions = _blocking(AsyncClient.revisions)
     restore = _blocking(AsyncClient.restore)
+    guidelines = _blocking(AsyncClient.guidelines)
+    preview_guidelines = _blocking(AsyncClient.preview_guidelines)
     versions = _blocking(AsyncClient.versions)
     push = _blocking(AsyncClient.push)
     pull = _blocking(AsyncClient.pull)
