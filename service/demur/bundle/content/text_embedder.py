@@ -1,7 +1,8 @@
 """Tokenises texts, and runs a text encoder on them."""
 
+import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -11,7 +12,10 @@ from demur.bundle.content.texts import read_part
 from demur.bundle.manifest import TextEncoderSpec
 from demur.errors import BundleError
 
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # More cores are used by running more workers.
+
 _TEXTS_AT_ONCE = 2048
+_TOKENISED_AT_ONCE = 64
 _TOKENS_AT_ONCE = 512  # keeps the graph's inner layers in the cache
 _CHARACTERS_PER_TOKEN = 16  # four times as many as in English; this only bounds the work of tokenising
 
@@ -50,7 +54,7 @@ class TextEmbedder:
 
     def windows_needed(self, texts: Sequence[str], most: int) -> list[int]:
         """How many windows each text takes, up to `most`."""
-        return [len(self._windows(text, most)[0]) for text in texts]
+        return [len(windows) for windows, _ in self._windows(texts, most)]
 
     def embed(self, texts: Sequence[str], windows: int = 1) -> Embeddings:
         """Of a text that needs more than this many windows, the start and the end are read."""
@@ -62,9 +66,8 @@ class TextEmbedder:
 
     def _fill(self, result: Embeddings, texts: Sequence[str], most_windows: int) -> None:
         by_length: dict[int, list[tuple[int, float, list[int]]]] = defaultdict(list)
-        for row, text in enumerate(texts):
-            windows, result.cut[row] = self._windows(text, most_windows)
-            result.empty[row], tokens = not windows, sum(map(len, windows))
+        for row, (windows, cut) in enumerate(self._windows(texts, most_windows)):
+            result.empty[row], result.cut[row], tokens = not windows, cut, sum(map(len, windows))
             for window in windows:
                 by_length[len(window)].append((row, len(window) / tokens, self._start + window + self._end))
         sums = np.zeros((len(texts), self.spec.width + self.spec.logits))
@@ -76,12 +79,17 @@ class TextEmbedder:
                 np.add.at(sums, rows, outputs * shares[:, None])
         result.vectors[:], result.logits[:] = sums[:, : self.spec.width], sums[:, self.spec.width :]
 
-    def _windows(self, text: str, most: int) -> tuple[list[list[int]], bool]:
-        """The text's tokens, in windows of nearly equal length, and whether any were left out."""
+    def _windows(self, texts: Sequence[str], most: int) -> Iterator[tuple[list[list[int]], bool]]:
+        """Each text's tokens, in windows of nearly equal length, and whether any were left out."""
         room = most * self._room
-        text, cut = read_part(text, room * _CHARACTERS_PER_TOKEN)
-        ids = self._tokenizer.encode(text, add_special_tokens=False).ids
-        if len(ids) > room:
-            ids, cut = ids[: room // 2] + ids[room // 2 - room :], True
-        count = -(-len(ids) // self._room)
-        return [ids[i * len(ids) // count : (i + 1) * len(ids) // count] for i in range(count)], cut
+        for start in range(0, len(texts), _TOKENISED_AT_ONCE):
+            parts = [
+                read_part(text, room * _CHARACTERS_PER_TOKEN) for text in texts[start : start + _TOKENISED_AT_ONCE]
+            ]
+            # Unlike `encode`, this lets the event loop run meanwhile.
+            encodings = self._tokenizer.encode_batch_fast([text for text, _ in parts], add_special_tokens=False)
+            for encoding, (_, cut) in zip(encodings, parts, strict=True):
+                if len(ids := encoding.ids) > room:
+                    ids, cut = ids[: room // 2] + ids[room // 2 - room :], True
+                count = -(-len(ids) // self._room)
+                yield [ids[i * len(ids) // count : (i + 1) * len(ids) // count] for i in range(count)], cut
