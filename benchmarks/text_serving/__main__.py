@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import cycle
 from pathlib import Path
@@ -22,11 +23,12 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import psutil
 
 from benchmarks.serving.load import CROWD, LOAD_CORE, LONE, Endpoint, Workload, on_the_servers_core
+from benchmarks.serving.model import instances, write_bundle
 from benchmarks.serving.servers import running
 from benchmarks.splits import markdown, read
 from benchmarks.text_quantising import SPLITS, in_float32
 from demur_training.encoders.texts import text_encoder
-from tests.support.server import Server
+from tests.support.server import Client, Server
 
 _TURN_SECONDS = 2
 
@@ -51,10 +53,12 @@ def main() -> None:
             training.write_csv(table := scratch / "training.csv")
             options = ["--label", "label", "--text", "text", "--out", model]
             subprocess.run([sys.executable, "-m", "demur", "train", table, *options], check=True)
+        write_bundle(scratch / "models" / "mlp")
         os.sched_setaffinity(0, {LOAD_CORE})
         urls = _start(stack, scratch)
         for workload in (CROWD, LONE):
             _compare(urls, texts, workload, arguments.rounds)
+        _beside(urls["Demur"], texts)
 
 
 def _start(stack: ExitStack, scratch: Path) -> dict[str, str]:
@@ -91,6 +95,31 @@ def _compare(urls: dict[str, str], texts: list[str], workload: Workload, rounds:
         rows.append([name, f"{rate:,.0f}", f"{ratio:.2f}", f"{cpu:.2f} ms", f"{p50:.1f} ms", f"{p99:.0f} ms"])
     header = [str(workload), "requests a second", "Demur's rate over this", "CPU a request", "p50", "p99"]
     print(markdown(header, rows), end="\n\n", flush=True)
+
+
+def _beside(url: str, texts: list[str]) -> None:
+    """How long others wait while one request of all the test texts is scored."""
+    base = url.partition("/v1/")[0]
+    with Client(base) as api, Client(base) as other, ThreadPoolExecutor(1) as pool:
+        calls = {
+            "/readyz": lambda: api.get("/readyz").raise_for_status(),
+            "a row of a table's model": lambda: api.predict("mlp", instances(1, 0)),
+            "one text": lambda: api.predict("tickets", texts[:1]),
+        }
+        times, started, large = (
+            {name: [] for name in calls},
+            time.monotonic(),
+            pool.submit(other.predict, "tickets", texts),
+        )
+        while not large.done():
+            for name, call in calls.items():
+                before = time.monotonic()
+                call()
+                times[name].append(1000 * (time.monotonic() - before))
+    title = f"beside {len(large.result()):,} texts, which took {time.monotonic() - started:.1f} s"
+    print(
+        markdown([title, "p50", "slowest"], [[n, f"{median(t):.0f} ms", f"{max(t):.0f} ms"] for n, t in times.items()])
+    )
 
 
 def _servers_seconds() -> float:

@@ -14,6 +14,8 @@ from demur.predict.content_queue import ContentQueue
 class Echo:
     """A row's score is its value, and a negative one is a damaged picture."""
 
+    has_images = False
+
     def __init__(self):
         self.turns, self.may_work = [], threading.Event()
 

@@ -44,7 +44,7 @@ class ContentQueue:
     """Serves one snapshot, and its thread ends with it."""
 
     def __init__(self, name: str, runtime: SlowRuntime) -> None:
-        self._name, self._runtime = name, runtime
+        self._name, self._runtime, self.has_images = name, runtime, runtime.has_images
         self._thread = ThreadPoolExecutor(1, "content")
         self._waiting: deque[_Waiting] = deque()
         self._running: asyncio.Task[None] | None = None

@@ -98,7 +98,7 @@ class Pipeline:
                 snapshot, policy = await self._catalog.get(model, version), prediction.policy
                 queue = routing.queue_for(who.scope, model, prediction.queue)
                 bundle, solved = snapshot.model.bundle, snapshot.policies.get(policy)
-                if (content := snapshot.content) and body_size > SMALL_BYTES:
+                if (content := snapshot.content) and (body_size > SMALL_BYTES or content.has_images):
                     # Scoring this much may outlast a caller's patience, and its retry must not start the work again.
                     if answer := await self._first_answer(key):
                         return prediction.encode(answer)

@@ -31,6 +31,8 @@ class Runtime(Protocol):
 class SlowRuntime(Protocol):
     """A runtime that the service runs ahead of the batch, in a thread of its own."""
 
+    has_images: bool  # Then even a small request is prepared off the event loop.
+
     def work(self, batch: Instances) -> list[int]:
         """How long each row will take, compared with other rows."""
 

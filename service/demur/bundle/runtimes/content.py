@@ -28,6 +28,7 @@ class ContentRuntime:
         self.failure: str | None = None
         self._parser = InstanceParser(manifest, [coder_of(feature) for feature in manifest.features])
         self._features = [(manifest.features.index(feature), feature) for feature in manifest.content_features]
+        self.has_images = any(feature.type == "image" for feature in manifest.features)
         self._only_content = len(self._features) == len(manifest.features)
         self._readers = load_readers(manifest, read_file)
         self._inputs = [graph_input for graph_input in manifest.graph.inputs if graph_input.takes != "columns"]
