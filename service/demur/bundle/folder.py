@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from demur.bundle import grouping
 from demur.bundle.bundle import Bundle
 from demur.bundle.changes import changes_for_callers
 from demur.bundle.files import MANIFEST, read_bundle, read_manifest
@@ -38,6 +39,7 @@ class Model:
     def check(self) -> None:
         """Raises `InvalidInput` if this version cannot serve the settings. It may search the calibration rows."""
         self.bundle.rule(self.policy)
+        grouping.check(self.bundle.manifest, self.settings.group_by)
         self.settings.targets.check(self.bundle.manifest.classes)
 
 

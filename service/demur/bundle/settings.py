@@ -18,6 +18,7 @@ from demur.rejection.policy import Policy, Share, unknown_class
 SETTINGS_FILE = "serving.toml"
 LONGEST_LEASE_SECONDS = 86_400
 LONGEST_WINDOW_SECONDS = LONGEST_DUE_SECONDS = 3660 * 86_400
+MOST_GROUPED_FIELDS = 5
 _TEMPLATE = Path(__file__).with_name("serving.template.toml")  # what a new model gets; it shows every setting
 _SWITCH = re.compile(rb"""(?m)^[ \t]*["']?review_everything["']?[ \t]*=[ \t]*["']?((?i:true|false))\b.*""")
 _PROMOTION = re.compile(r"(?m)^# demur promote asked for this version again at .*\n")
@@ -27,6 +28,7 @@ _HINTS = {
 }
 
 Positive = Annotated[float, Field(gt=0, le=1e10)]
+FieldName = Annotated[str, Field(min_length=1, max_length=200)]
 DueSeconds = Annotated[float, Field(gt=0, le=LONGEST_DUE_SECONDS)]
 
 
@@ -86,6 +88,7 @@ class Settings(BaseModel):
     when_full: Literal["refuse", "abstain"] = "refuse"
     retain_days: Positive | None = None
     managed_by: Literal["anyone", "file"] = "anyone"
+    group_by: tuple[FieldName, ...] = Field((), strict=False, max_length=MOST_GROUPED_FIELDS)
     targets: Targets = Targets()
     webhooks: tuple[Webhook, ...] = Field((), strict=False)
 
@@ -95,6 +98,10 @@ class Settings(BaseModel):
             raise ValueError("cost_range must be [lowest, highest]")
         if huge := [key for key, value in self if isinstance(value, int) and value >= 1 << 63]:
             raise ValueError(f"{huge[0]} is too large")
+        if len(set(self.group_by)) != len(self.group_by):
+            raise ValueError("group_by names a field twice")
+        if not all(field.isprintable() for field in self.group_by):
+            raise ValueError("a name in group_by has a character that cannot be printed")
         if len({webhook.url for webhook in self.webhooks}) != len(self.webhooks):
             raise ValueError("two webhooks have the same url")
         return self

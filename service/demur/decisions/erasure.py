@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from demur.auth.scopes import Scope
 from demur.db.database import Transaction
 from demur.decisions.reading import Located, locate, locate_all
-from demur.records import attachments, history, payloads, references
+from demur.records import attachments, history, labels, payloads, references
 from demur.reviews import known_answers, lifecycle
 
 
@@ -20,6 +20,7 @@ def erase(tx: Transaction, decision: str, scope: Scope, actor: str) -> None:
     attachments.erase(tx, decision)
     references.erase(tx, found.bundle.model, decision)
     known_answers.erase_made_from(tx, [decision])
+    labels.leave_groups(tx, decision)
     tx.run("UPDATE reviews SET instance = NULL, context = NULL WHERE decision = ?", decision)
     tx.run("UPDATE history SET note = NULL WHERE decision = ? AND note IS NOT NULL", decision)
     if not tx.one("SELECT 1 FROM history WHERE decision = ? AND action = 'erased'", decision):

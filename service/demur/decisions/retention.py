@@ -55,6 +55,7 @@ def _remove(tx: Transaction, request: str, cutoff: float) -> None:
     for table in ("attachments", "reviews", "verdicts", "skips", "history", "labels"):
         tx.run(f"DELETE FROM {table} WHERE {own}", *bounds)
     tx.run("DELETE FROM payloads WHERE request = ?", request)
+    tx.run("DELETE FROM decision_groups WHERE request = ?", request)
     tx.run("DELETE FROM requests WHERE id = ?", request)
 
 

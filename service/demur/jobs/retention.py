@@ -9,7 +9,7 @@ from demur.auth.sign_on import sessions
 from demur.decisions import retention
 from demur.events import deliveries, outbox
 from demur.jobs.loops import CHUNK_PAUSE, CHUNK_ROWS, in_chunks
-from demur.records import idempotency, reference_index
+from demur.records import groups, idempotency, reference_index
 from demur.records.buckets import DAY, HOUR, MINUTE
 from demur.registry.bundles import bundles_of
 from demur.registry.review_settings import all_settings
@@ -41,6 +41,9 @@ class Retention:
                 await in_chunks(service, retention.remove_rules, bundle.id, age)
             await in_chunks(service, outbox.remove_old, model, age)
             await in_chunks(service, reference_index.remove_old, model, age)
+        for model, field in await service.database.read(groups.fields):
+            if unused := await service.database.read(groups.unused_names, model, field, ages.get(model)):
+                await service.database.write(groups.remove_names, model, field, unused)
         self._swept_at = time.monotonic()
 
     async def _remove_requests(self, bundle: int, age: float) -> None:

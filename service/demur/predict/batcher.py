@@ -23,6 +23,7 @@ from demur.metrics import Metrics
 from demur.predict import recording
 from demur.predict.admission import overloaded
 from demur.predict.answers import Decided
+from demur.predict.grouping import Grouper
 from demur.predict.recording import NewRequest, Recorded
 from demur.quality.monitor import Monitor
 from demur.records import results
@@ -70,6 +71,8 @@ class Batcher:
         self._model, self._monitor, self._stored = monitor.model, monitor, stored
         self._accepted_last_day, self.auditor = accepted_last_day, auditor
         self._database, self._metrics, self._mask, self._shadow = database, metrics, mask, shadow
+        fields = self._model.settings.group_by
+        self._grouper = Grouper(self._model.bundle.manifest, fields) if fields else None
         self._waiting: deque[_Pending] = deque()
         self._loop = asyncio.get_running_loop()
         self._running: asyncio.Task[None] | None = None
@@ -190,6 +193,8 @@ class Batcher:
                     if pending.request.key:
                         pending.request.probabilities = pending.probabilities.astype("<f8").tobytes()
                 at = end
+        if self._grouper:
+            self._grouper.name_groups([pending.request for pending in in_order], instances.values)
         self._seconds_per_row = (time.thread_time() - started) / len(instances.values)
         return in_order, instances.watched, scored
 

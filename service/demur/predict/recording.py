@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from math import inf, isnan
@@ -14,7 +14,7 @@ from demur.auth.scopes import DEFAULT_QUEUE
 from demur.bundle.settings import Settings
 from demur.db.database import Row, Transaction, hashed_id
 from demur.errors import DemurError, QueueFull, Unavailable
-from demur.records import attachments, counts, idempotency, payloads, reference_index, references, results
+from demur.records import attachments, counts, groups, idempotency, payloads, reference_index, references, results
 from demur.records.buckets import DAY
 from demur.records.idempotency import FirstAnswer, Key
 from demur.records.ids import decision_id, new_ids
@@ -62,6 +62,7 @@ class NewRequest:
     key: Key | None = None
     probabilities: bytes | None = None  # Kept with the key, to answer a retry.
     references: References | None = None
+    groups: Mapping[str, Sequence[str]] | None = None  # For each field of `group_by`, each decision's group.
     queue: str = DEFAULT_QUEUE
     due_seconds: float | None = None  # None takes the model's setting.
     large_values: Sequence[attachments.Attachment] = ()
@@ -173,6 +174,9 @@ class _Batch:
         by_policy = [(rule.policy, b"".join(own)) for rule, own in by_rule.items()]
         cohort = self.requests[0].rule.cohort  # A batch comes from one snapshot, and so has one cohort.
         counts.add_traffic(tx, cohort, time, chances.floor, by_policy, len(queued), len(audited))
+        if settings.group_by:
+            named = {name: request.groups or {} for name, request in zip(self.ids, self.requests, strict=True)}
+            groups.add(tx, bundle.model, cohort, time, chances.floor, named, results.reasons(packed))
 
     def _add_reviews(
         self, tx: Transaction, starts: list[int], queued: list[int], audited: list[int], chances: Chances

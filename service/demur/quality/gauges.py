@@ -1,15 +1,16 @@
 """The gauges that are read from the store, and so are the same on every replica. An unknown figure is absent."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 
 from demur.db.database import Transaction
 from demur.events import deliveries, webhook_states
-from demur.quality import window, workload
+from demur.quality import alarms, window, workload
 from demur.quality.monitor import Monitor
-from demur.quality.report import drifts, judged_rates
+from demur.quality.report import drifts
 from demur.quality.shapes import Drift, Estimate, Rates, TargetsInForce
 from demur.quality.targets import least_reject_rate
 from demur.reviews import queue, totals
@@ -49,6 +50,7 @@ _GAUGES: dict[str, tuple[str, ...]] = {
     "class_error_rate": ("The share of a true class that was accepted with a wrong label.", "class"),
     "class_error_rate_lower": ("The lower 95% limit of a class's error rate.", "class"),
     "class_error_rate_target": ("What a class's error rate should not exceed.", "class"),
+    "target_exceeded": ("Whether a rate has been shown to be above its target.", "target", "class"),
     "drift": ("Whether this has moved, over the window or over the last hour.", "signal"),
     "feature_drift": ("For a feature that has moved: the largest change of a share of its values.", "feature"),
 }
@@ -94,7 +96,10 @@ def read_gauges(tx: Transaction, monitors: Sequence[Monitor]) -> list[Metric]:
         counted = window.read(tx, model, None, seconds)
         agreement = workload.agreement(counted)
         gauges.set(model, reviewer_agreement=agreement.estimate if agreement else None)
-        _set_rates(gauges, model, judged_rates(counted.only(lambda cohort: cohort.served), monitor.model))
+        judged = alarms.judged_rates(counted.only(served := attrgetter("served")), monitor.model)
+        _set_rates(gauges, model, judged)
+        for (target, name), above in alarms.verdicts(tx, monitor, judged, None, served, seconds).items():
+            gauges.families["target_exceeded"].add_metric([model, target, name or ""], above)
         _set_targets(gauges, model, monitor.targets)
         _set_drift(gauges, model, drifts(tx, monitor, seconds, brief=True))
         if model in depths:

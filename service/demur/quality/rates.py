@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from demur.quality.disputes import with_unconfirmed
 from demur.quality.doubts import assisted_rate
@@ -9,6 +10,20 @@ from demur.quality.shapes import Answered, AuditedErrorRate, Estimate, Rates, Re
 from demur.quality.window import Labels, Traffic, Window
 from demur.records.counts import REASONS, Outcome
 from demur.stats.intervals import Interval, Weighed, heaviest_weight, share
+
+RateName = tuple[str, str | None]  # The name of a rate's target, and its class if it has one.
+
+
+class Sample(NamedTuple):
+    """What a rate, part / (part + rest), is estimated from, and each side's heaviest possible weight."""
+
+    part: Weighed
+    rest: Weighed
+    heaviest_part: float = 1.0
+    heaviest_rest: float = 1.0
+
+    def interval(self) -> Interval | None:
+        return share(*self)
 
 
 def total(rows: Iterable[Traffic | Labels], *names: str) -> float:
@@ -31,11 +46,20 @@ def reject_rate(traffic: Sequence[Traffic]) -> float | None:
     return ratio(count(traffic, *REASONS), decisions_in(traffic))
 
 
+def reject_sample(traffic: Sequence[Traffic]) -> Sample:
+    return Sample(Weighed.of(1, count(traffic, *REASONS)), Weighed.of(1, count(traffic, "accepted")))
+
+
+def error_sample(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> Sample:
+    wrong, right = (_weighed(_of(labels, "audit", outcome)) for outcome in (Outcome.WRONG, Outcome.RIGHT))
+    heaviest = _heaviest(traffic)
+    return Sample(wrong, right, heaviest, heaviest)
+
+
 def audited_error_rate(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> AuditedErrorRate | None:
     wrong, right = (_of(labels, "audit", outcome) for outcome in (Outcome.WRONG, Outcome.RIGHT))
-    heaviest = _heaviest(traffic)
-    sides = _weighed(wrong), _weighed(right)
-    found = assisted_rate(traffic, labels, *sides, heaviest) or share(*sides, heaviest, heaviest)
+    sample = error_sample(traffic, labels)
+    found = assisted_rate(traffic, labels, sample.part, sample.rest, sample.heaviest_part) or sample.interval()
     if found is None:
         return None
     found = with_unconfirmed(found, labels)
@@ -119,13 +143,18 @@ def _risk(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> Estimate | No
 
 
 def _class_rates(window: Window, classes: Sequence[str]) -> tuple[dict[str, Estimate | None], ...]:
-    """Verdicts are scaled up to all rejected decisions, and audits to all accepted ones."""
+    found = {name: _estimate(sample.interval()) for name, sample in class_samples(window, classes).items()}
+    return tuple({c: found.get((f"max_class_{kind}_rates", c)) for c in classes} for kind in ("reject", "error"))
+
+
+def class_samples(window: Window, classes: Sequence[str]) -> dict[RateName, Sample]:
+    """Verdicts are scaled up to all rejected decisions, and audits to all accepted ones. Empty until both are known."""
     traffic, labels = window.traffic, window.labels
     verdicts = _of(labels, "review", Outcome.REJECTED) + _of(labels, "correction", Outcome.REJECTED)
     audits = _of(labels, "audit", Outcome.RIGHT, Outcome.WRONG)
     accepted, rejected = total(traffic, "accepted"), total(traffic, *REASONS)
     if (accepted and not audits) or (rejected and not verdicts):
-        return dict.fromkeys(classes), dict.fromkeys(classes)
+        return {}
 
     per_verdict = ratio(rejected, total(verdicts, "weights")) or 1.0
     per_audit = ratio(accepted, total(audits, "weights")) or 1.0
@@ -135,9 +164,9 @@ def _class_rates(window: Window, classes: Sequence[str]) -> tuple[dict[str, Esti
         for row in rows:
             cells[row.true_class, row.outcome] += Weighed(row.sums["weights"], row.sums["squares"]).times(scale)
 
-    reject_rates, error_rates = {}, {}
+    samples: dict[RateName, Sample] = {}
     for name in classes:
         judged, right, wrong = (cells[name, outcome] for outcome in (Outcome.REJECTED, Outcome.RIGHT, Outcome.WRONG))
-        reject_rates[name] = _estimate(share(judged, right + wrong, per_verdict, heaviest))
-        error_rates[name] = _estimate(share(wrong, right + judged, heaviest, max(heaviest, per_verdict)))
-    return reject_rates, error_rates
+        samples["max_class_reject_rates", name] = Sample(judged, right + wrong, per_verdict, heaviest)
+        samples["max_class_error_rates", name] = Sample(wrong, right + judged, heaviest, max(heaviest, per_verdict))
+    return samples

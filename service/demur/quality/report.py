@@ -3,16 +3,14 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from demur.bundle.folder import Model
 from demur.bundle.settings import Settings, Targets
 from demur.db.database import Transaction
 from demur.errors import NotFound, show
-from demur.quality import histograms, rates, reviewers, window, workload
+from demur.quality import alarms, groups, histograms, rates, reviewers, window, workload
 from demur.quality.disputes import audit_noise
 from demur.quality.drift import drift_of
 from demur.quality.monitor import Monitor
-from demur.quality.shapes import Drift, Point, Quality, Rates, TargetsInForce, VersionFigures
-from demur.quality.targets import exceeded
+from demur.quality.shapes import Drift, Point, Quality, TargetsInForce, VersionFigures
 from demur.records import cohorts
 from demur.records.buckets import HOUR
 from demur.records.cohorts import Cohort
@@ -38,11 +36,13 @@ def report(tx: Transaction, name: str, monitor: Monitor | None, version: int | N
     flow = window.flow(tx, name, queue.depths(tx).get(name, queue.Depth(0, 0, 0, 0.0)))
     if monitor:
         figures = rates.rates_of(counted.only(wanted), monitor.model.bundle.manifest.classes)
-        targets, judged = monitor.targets, judged_rates(counted.only(wanted), monitor.model)
+        targets, judged = monitor.targets, alarms.judged_rates(counted.only(wanted), monitor.model)
+        verdicts = alarms.verdicts(tx, monitor, judged, version, wanted, seconds)
+        exceeded = alarms.exceeded(verdicts, targets, flow.depth.oldest_seconds)
         drift, recent_drift = drifts(tx, monitor, seconds, served_only=version is None)
     else:
         stored = next(iter(known.values()))
-        figures = judged = rates.rates_of(counted, stored.classes)
+        figures, exceeded = rates.rates_of(counted, stored.classes), []
         targets = TargetsInForce.model_validate(Targets(), from_attributes=True)
         drift = recent_drift = Drift(status="unknown", version=stored.version, since=_date(counted.since), decisions=0)
     settings = monitor.model.settings if monitor else Settings()
@@ -57,31 +57,21 @@ def report(tx: Transaction, name: str, monitor: Monitor | None, version: int | N
         **dict(figures),
         review_everything=monitor is not None and monitor.model.settings.review_everything,
         targets=targets,
-        exceeded=exceeded(targets, judged, flow.depth.oldest_seconds) if monitor else [],
+        exceeded=exceeded,
         queue=workload.queue_figures(counted, flow),
         agreement=workload.agreement(counted),
         reviewers=team.figures(),
         audit_noise=audit_noise(figures.audited_error_rate, labels, team.error_rate(), settings.verdicts_needed),
         drift=drift,
         recent_drift=recent_drift,
+        groups=groups.figures(
+            tx, name, settings.group_by, {i: c for i, c in known.items() if wanted(c)}, counted.since
+        ),
         versions=[_version(counted, number) for number in sorted({row.cohort.version for row in counted.traffic})],
         revisions=history.since(tx, name, counted.since, _MOST_REVISIONS),
         step=step,
         series=[_point(each, wanted) for each in window.series(tx, name, version, counted, step)],
     )
-
-
-def judged_rates(counted: window.Window, model: Model) -> Rates:
-    """The rates that targets are compared with: those of the decisions made under the model's present policy.
-
-    A default error target comes from one version's calibration rows, so only that version is held to it.
-    """
-    counted = counted.only(lambda cohort: cohort.policy in (None, model.policy.text))
-    judged = rates.rates_of(counted, model.bundle.manifest.classes)
-    if model.settings.targets.max_error_rate is None and model.policy.max_error_rate is None:
-        own = counted.only(lambda cohort: cohort.version == model.version)
-        judged.audited_error_rate = rates.audited_error_rate(own.traffic, own.labels)
-    return judged
 
 
 def drifts(

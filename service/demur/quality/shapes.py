@@ -154,6 +154,13 @@ class VersionFigures(BaseModel):
     reject_rate: float | None
 
 
+class GroupFigures(BaseModel):
+    decisions: int
+    reject_rate: float
+    reject_rate_interval: Estimate
+    audited_error_rate: AuditedErrorRate | None
+
+
 class Point(BaseModel):
     start: datetime
     decisions: int
@@ -175,8 +182,8 @@ class Quality(Rates, Period):
     review_everything: bool = Field(description="Whether that setting is on now.")
     targets: TargetsInForce
     exceeded: list[Exceeded] = Field(
-        description="Targets that lie below the whole interval, or the oldest review's age. Only decisions that were "
-        "made under the model's present policy count."
+        description="Targets that lie below the whole interval, where a test that may be repeated at any time agrees; "
+        "and the wait's, if the oldest review is older. Only decisions made under the model's present policy count."
     )
     queue: QueueFigures
     audit_noise: AuditNoise | None = Field(description="Null without audits.")
@@ -184,6 +191,9 @@ class Quality(Rates, Period):
     reviewers: list[ReviewerFigures] = Field(description="The busiest first. At most 100.")
     drift: Drift = Field(description="Of the served version, unless another was asked for.")
     recent_drift: Drift = Field(description="Over the last hour, where a new shift shows first.")
+    groups: dict[str, dict[str, GroupFigures]] = Field(
+        description="By each field of `group_by`, and then by its value, the commonest first."
+    )
     versions: list[VersionFigures]
     revisions: list[RevisionAnswer] = Field(
         description="Changes of settings in the window: the newest 100, newest first."

@@ -6,7 +6,7 @@ import numpy as np
 
 from demur.bundle.folder import Model
 from demur.errors import InvalidInput
-from demur.quality.shapes import Exceeded, Rates, TargetsInForce
+from demur.quality.shapes import Rates, TargetsInForce
 from demur.rejection.calibration import Calibration
 from demur.stats.intervals import Weighed, share
 
@@ -29,24 +29,6 @@ def least_reject_rate(rates: Rates) -> float | None:
     """The lower 95% limit of the reject rate, so that a handful of decisions cannot raise an alert."""
     found = share(Weighed.of(1, rates.rejected), Weighed.of(1, rates.accepted))
     return found.lower if found else None
-
-
-def exceeded(targets: TargetsInForce, rates: Rates, oldest_seconds: float) -> list[Exceeded]:
-    """The comparisons that the alerts make."""
-    audited = rates.audited_error_rate
-    least: list[tuple[str, str | None, float | None, float | None]] = [
-        ("max_error_rate", None, audited.lower if audited else None, targets.max_error_rate),
-        ("max_reject_rate", None, least_reject_rate(rates), targets.max_reject_rate),
-        ("max_wait_seconds", None, oldest_seconds, targets.max_wait_seconds),
-    ]
-    for key, found in (("reject", rates.class_reject_rates), ("error", rates.class_error_rates)):
-        bounds: dict[str, float] = getattr(targets, name := f"max_class_{key}_rates")
-        least += [(name, c, rate.lower, bounds.get(c)) for c, rate in found.items() if rate]
-    return [
-        Exceeded(target=name, class_name=class_name)
-        for name, class_name, value, target in least
-        if value is not None and target is not None and value > target
-    ]
 
 
 def _first(*values: float | None) -> float | None:

@@ -1,10 +1,12 @@
 """Reading one model's counts over a window of time."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
-from demur.db.database import Transaction
+from demur.db.database import Row, Transaction
 from demur.records import cohorts, counts
 from demur.records.buckets import DAY, HOUR, MINUTE, TIERS, floor_to
 from demur.records.cohorts import Cohort
@@ -82,17 +84,42 @@ def read(tx: Transaction, model: str, version: int | None, seconds: float) -> Wi
     labels = LABELS.read(tx, bundles, since, ["bundle", "source", "label", "result"])
     by_doubt = DOUBTS.read(tx, bundles, since, ["bundle", "result"])
     labels += [((bundle, BY_DOUBT, counts.NO_LABEL, result), sums) for (bundle, result), sums in by_doubt]
-    return Window(
-        since=since,
-        until=now,
-        traffic=[Traffic(bundles[bundle], band != counts.NO_CHANCE, sums) for (bundle, band), sums in traffic],
-        labels=[
-            Labels(bundles[bundle], source, _class(bundles[bundle], label), Outcome(result), sums)
-            for (bundle, source, label, result), sums in labels
-            if sums["labels"] > 0  # else all were replaced, and the other sums are rounding
-        ],
-        work={reviewer: sums for (reviewer,), sums in WORK.read(tx, bundles, since, ["reviewer"])},
-    )
+    work = {reviewer: sums for (reviewer,), sums in WORK.read(tx, bundles, since, ["reviewer"])}
+    return Window(since, now, _traffic(bundles, traffic), _labels(bundles, labels), work)
+
+
+def since_each(tx: Transaction, model: str, version: int | None, starts: Sequence[int]) -> Iterator[Window]:
+    """The decisions and labels from each of these times until now. They are starts of buckets, the latest first."""
+    now, bundles = tx.now(), _bundles(tx, model, version)
+    place = f"CASE {' '.join(f'WHEN bucket >= {start:d} THEN {i}' for i, start in enumerate(starts))} END"
+    traffic = _running(TRAFFIC.read(tx, bundles, starts[-1], [place, "bundle", "band"]))
+    labels = _running(LABELS.read(tx, bundles, starts[-1], [place, "bundle", "source", "label", "result"]))
+    for start in starts:
+        yield Window(start, now, _traffic(bundles, next(traffic)), _labels(bundles, next(labels)), {})
+
+
+def _running(rows: Iterable[tuple[Row, Sums]]) -> Iterator[Iterable[tuple[Row, Sums]]]:
+    """For 0, 1, 2 and so on: the sums of the rows whose first key is at most that, by their other keys."""
+    by_place = defaultdict(list)
+    for (place, *keys), sums in rows:
+        by_place[place].append((tuple(keys), sums))
+    totals: dict[Row, Sums] = {}
+    for place in count():
+        for key, sums in by_place[place]:
+            totals[key] = {name: amount + totals[key][name] for name, amount in sums.items()} if key in totals else sums
+        yield totals.items()
+
+
+def _traffic(bundles: Mapping[int, Cohort], rows: Iterable[tuple[Row, Sums]]) -> list[Traffic]:
+    return [Traffic(bundles[bundle], band != counts.NO_CHANCE, sums) for (bundle, band), sums in rows]
+
+
+def _labels(bundles: Mapping[int, Cohort], rows: Iterable[tuple[Row, Sums]]) -> list[Labels]:
+    return [
+        Labels(bundles[bundle], source, _class(bundles[bundle], label), Outcome(result), sums)
+        for (bundle, source, label, result), sums in rows
+        if sums["labels"] > 0  # else all were replaced, and the other sums are rounding
+    ]
 
 
 def step_for(seconds: float) -> int:

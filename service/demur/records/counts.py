@@ -37,7 +37,9 @@ WORK = CountTable("work_counts", ("reviewer",), ("verdicts", "pairs", "agreed", 
 DOUBTS = CountTable("doubt_counts", ("band", "result"), tuple(vars(Audited())))
 CHECKS = CountTable("check_counts", ("reviewer", "source", "truth", "given"), ("verdicts",))
 PACE = CountTable("pace_counts", ("reviewer", "band"), ("verdicts",))
-TABLES = (TRAFFIC, LABELS, WORK, DOUBTS, CHECKS, PACE)
+GROUP_TRAFFIC = CountTable("group_traffic_counts", ("field", "number", "band"), ("accepted", "rejected", "weights"))
+GROUP_LABELS = CountTable("group_label_counts", ("field", "number", "source", "result"), LABELS.sums[:3])
+TABLES = (GROUP_TRAFFIC, GROUP_LABELS, TRAFFIC, LABELS, WORK, DOUBTS, CHECKS, PACE)
 
 NO_CHANCE = -1  # The band of audit chances for decisions that could not be audited.
 NO_LABEL = -1
@@ -98,7 +100,11 @@ def add_traffic(
         *((0, 0) if math.isnan(expected) else (accepted, expected)),
         *(priced, priced_accepted, review_costs),
     )
-    TRAFFIC.add(tx, cohort, time, [((int(-math.log2(chance)) if chance else NO_CHANCE,), amounts)])
+    TRAFFIC.add(tx, cohort, time, [((band_of(chance),), amounts)])
+
+
+def band_of(chance: float) -> int:
+    return int(-math.log2(chance)) if chance else NO_CHANCE
 
 
 @dataclass(frozen=True)

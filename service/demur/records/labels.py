@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from demur.db.database import Transaction
-from demur.records import chances, counts, ids, results
+from demur.records import chances, counts, groups, ids, results
 from demur.registry.bundles import StoredBundle, get_bundle
 from demur.stats.sampling import Chances
 
@@ -73,7 +73,20 @@ def put(tx: Transaction, source: Source, labels: Mapping[str, int]) -> list[Chan
     ]
     tx.insert("labels", _COLUMNS, rows, _REPLACE)
     counts.add_labels(tx, [counted for change in changes for counted in _counted(change, source)])
+    groups.add_labels(tx, [(_grouped(c), _signed(c, c.before, -1) + _signed(c, c.after, 1)) for c in changes])
     return changes
+
+
+def leave_groups(tx: Transaction, decision: str) -> None:
+    """Take an erased decision, with its labels, out of its groups. Its request and its review must be locked."""
+    request, _ = ids.split(decision)
+    if groups.is_grouped(tx, request):
+        (_, floor, _), given = (
+            tx.run(f"SELECT {chances.COLUMNS} FROM requests WHERE id = ?", request)[0],
+            of(tx, decision),
+        )
+        for change in _changes(tx, "correction", {decision: counts.NO_LABEL}, {decision: given}):
+            groups.erase(tx, _grouped(change), floor, _signed(change, given, 1))
 
 
 def count_audit_apart(tx: Transaction, name: str, decision: str, label: int) -> None:
@@ -139,3 +152,14 @@ def _counted(change: Change, source: Source) -> Iterable[counts.LabelChange]:
     yield counted(source, source, change.before.get(source))
     if {"audit", "feedback"} <= change.after.keys():
         yield counted(AUDIT_WITH_FEEDBACK, "audit", change.before.get("audit") if "feedback" in change.before else None)
+
+
+def _grouped(change: Change) -> groups.Counted:
+    return groups.Counted(change.decision, change.cohort, change.decided_at, change.result)
+
+
+def _signed(change: Change, given: Given, sign: int) -> list[groups.SignedLabel]:
+    """The labels that a group's error rate needs."""
+    own: list[tuple[str, Source]] = [(source, source) for source in given if source in ("audit", "feedback")]
+    own += [(AUDIT_WITH_FEEDBACK, "audit")] if len(own) == 2 else []
+    return [(name, given[source], change.weight(source), sign) for name, source in own]
