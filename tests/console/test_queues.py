@@ -1,4 +1,4 @@
-"""Picking a queue, and finding what is overdue."""
+"""Picking a queue, finding what is overdue, and stopping machine reviewers."""
 
 from playwright.sync_api import expect
 
@@ -26,3 +26,16 @@ def test_a_reviewer_picks_a_queue_and_an_admin_finds_the_overdue_case(api, add_m
     console.page.locator("tbody a").click()
     for text in ("Queuefr", "overdue", "It passed its deadline"):
         console.sees(text)
+
+
+def test_an_owner_stops_the_machine_reviewers_and_their_cases_go_to_people(api, add_model, visit):
+    model = add_model("machine_seconds = 600")
+    api.predict(model, [UNSURE])
+    assert api.claim(model) == []
+    console = visit(f"quality/{model}")
+    console.sees("Machine reviewers have each rejected case first, for up to 10")
+    console.page.screenshot(path="/tmp/qed/1.png")
+    console.click("Stop…")
+    console.confirm("Stop them")
+    console.sees("The machine reviewers are stopped")
+    assert len(api.claim(model, wait_seconds=30)) == 1

@@ -111,6 +111,11 @@ def every(tx: Transaction) -> list[StoredKey]:
     ]
 
 
+def machine_names(tx: Transaction) -> set[str]:
+    """The names whose latest key is a machine reviewer's."""
+    return {name for name, machine in {key.name: key.machine for key in every(tx)}.items() if machine}
+
+
 def _as_json(names: Collection[str]) -> str | None:
     return json.dumps(sorted(set(names))) if names else None
 

@@ -52,7 +52,7 @@ def _remove(tx: Transaction, request: str, cutoff: float) -> None:
         )
         tx.run(f"DELETE FROM attachments WHERE {own} AND decision NOT IN ({kept})", *bounds, *bounds, cutoff)
         return
-    for table in ("attachments", "reviews", "verdicts", "skips", "history", "labels"):
+    for table in ("attachments", "reviews", "verdicts", "skips", "history", "labels", "machine_labels"):
         tx.run(f"DELETE FROM {table} WHERE {own}", *bounds)
     tx.run("DELETE FROM payloads WHERE request = ?", request)
     tx.run("DELETE FROM decision_groups WHERE request = ?", request)

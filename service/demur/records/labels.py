@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from demur.db.database import Transaction
-from demur.records import chances, counts, groups, ids, results
+from demur.records import chances, counts, groups, ids, machine_labels, results
 from demur.registry.bundles import StoredBundle, get_bundle
 from demur.stats.sampling import Chances
 
@@ -18,6 +18,8 @@ AUDIT_WITH_FEEDBACK = "audit_with_feedback"  # A source in the counts only.
 # So are these: audits whose first verdict differed from the model's label, and those of them that have a label now.
 DISPUTED, RECHECKED = "disputed", "rechecked"
 
+# People's labels for what a machine answered stand only for such decisions, so they are counted under other names.
+_AFTER_A_MACHINE = {"audit": machine_labels.AUDITS, "correction": machine_labels.CORRECTIONS}
 _RANKING: tuple[Source, ...] = ("feedback", "audit", "review", "correction")
 _REQUESTS_AT_ONCE = 100  # One request's results may be 160 KB.
 _COLUMNS = "decision, source, label, weight, created_at, bundle, caller, rejected"
@@ -53,6 +55,7 @@ class Change:
     policy: str  # JSON
     before: Given
     after: Given
+    by_machine: bool = False  # A machine answered it. This is looked up only for an audit or a correction.
 
     def weight(self, source: Source) -> float:
         """How many decisions its label from this source stands for."""
@@ -127,6 +130,7 @@ def _changes(
                FROM requests JOIN rules ON rules.id = rule WHERE requests.id IN (...)"""
     indices, bundle_of = ids.by_request(labels), cache(partial(get_bundle, tx))
     requests = sorted(indices)
+    by_machine = machine_labels.of_all(tx, list(labels)) if source in _AFTER_A_MACHINE else {}
     for start in range(0, len(requests), _REQUESTS_AT_ONCE):
         part = requests[start : start + _REQUESTS_AT_ONCE]
         first, last = min(min(indices[each]) for each in part), max(max(indices[each]) for each in part)
@@ -134,11 +138,11 @@ def _changes(
         for request, bundle, caller, cohort, decided_at, packed, policy, *stored in rows:
             for index in indices[request]:
                 decision, result = ids.decision_id(request, index), results.result_at(packed, index - first)
-                chance = chances.of_decision(Chances(*stored), result)
+                answered = by_machine.get(decision)
+                chance = answered.audit_chance if answered else chances.of_decision(Chances(*stored), result)
                 before, after = known[decision], {**known[decision], source: labels[decision]}
-                yield Change(
-                    decision, bundle_of(bundle), caller, cohort, decided_at, result, chance, policy, before, after
-                )
+                made = decision, bundle_of(bundle), caller, cohort, decided_at, result
+                yield Change(*made, chance, policy, before, after, answered is not None)
 
 
 def _counted(change: Change, source: Source) -> Iterable[counts.LabelChange]:
@@ -149,8 +153,8 @@ def _counted(change: Change, source: Source) -> Iterable[counts.LabelChange]:
         decision = change.bundle, change.cohort, change.decided_at, change.result
         return counts.LabelChange(*decision, name, change.after[own], before, change.weight(own), prices)
 
-    yield counted(source, source, change.before.get(source))
-    if {"audit", "feedback"} <= change.after.keys():
+    yield counted(_AFTER_A_MACHINE[source] if change.by_machine else source, source, change.before.get(source))
+    if {"audit", "feedback"} <= change.after.keys() and not change.result.reason:
         yield counted(AUDIT_WITH_FEEDBACK, "audit", change.before.get("audit") if "feedback" in change.before else None)
 
 
@@ -159,7 +163,9 @@ def _grouped(change: Change) -> groups.Counted:
 
 
 def _signed(change: Change, given: Given, sign: int) -> list[groups.SignedLabel]:
-    """The labels that a group's error rate needs."""
+    """The labels that a group's error rate needs. It is a rate of accepted decisions."""
+    if change.result.reason:
+        return []
     own: list[tuple[str, Source]] = [(source, source) for source in given if source in ("audit", "feedback")]
     own += [(AUDIT_WITH_FEEDBACK, "audit")] if len(own) == 2 else []
     return [(name, given[source], change.weight(source), sign) for name, source in own]
