@@ -17,7 +17,7 @@ def test_the_careless_stand_out_and_nobody_is_rated_on_a_handful_of_cases(api, a
     model = add_model("known_answer_rate = 1\nconfirm_audits = true", audit_rate=1)
     known = {"instances": [[-i, "gold"] for i in range(1, 16)], "labels": ["bad"] * 15, "known_answers": True}
     api.call("POST", f"/v1/models/{model}/examples", known)
-    for reviewer, wrong, limit in (("Ann", 0, 16), (CARELESS, 9, 16), ("New", 15, 3)):
+    for reviewer, wrong, limit in (("Ann", 0, 16), (CARELESS, 12, 16), ("New", 15, 3)):
         api.predict(model, [UNSURE])
         judge(api, model, reviewer, wrong, limit)
     api.predict(model, [SURE, [-99, "gold"]])
@@ -26,11 +26,11 @@ def test_the_careless_stand_out_and_nobody_is_rated_on_a_handful_of_cases(api, a
     console = visit(f"quality/{model}")
     rows = card(console, "Reviewers").locator("tbody tr")
     expect(rows.nth(0)).to_contain_text(f"{CARELESS}Often wrong")
-    expect(rows.nth(0)).to_contain_text("60.0%32.3% to 83.7%9 of 15 known answers")
-    expect(rows.nth(0)).to_contain_text("×9")
+    expect(rows.nth(0)).to_contain_text("80.0%51.9% to 95.7%12 of 15 known answers")
+    expect(rows.nth(0)).to_contain_text("×12")
     expect(rows.filter(has_text="New")).to_contain_text("Too few to say3 of 3 known answers")
     expect(rows.locator(".pill")).to_have_count(1)
     console.sees(f"as often as the other reviewers: {CARELESS}.")
     console.sees("1 audit disagreed with the model and got no second opinion yet")
-    expect(card(console, "What is known of errors")).to_contain_text("may be their own")
+    expect(card(console, "What is known of errors")).to_contain_text("Reviewers are wrong in 44.1% of verdicts")
     console.check_usable()

@@ -10,7 +10,7 @@ from demur.errors import InvalidInput
 Instance = Mapping[str, Any] | Sequence[Any]
 
 MOST_ROWS = 1_000
-_MOST_BYTES = 4 << 20
+MOST_BYTES = 4 << 20
 # An image or a long text can take a model a fifth of a second, and a request must end before the client's timeout.
 _MOST_SLOW_ROWS = 50
 _LONG_VALUE = 200
@@ -37,7 +37,7 @@ def batches(
     if isinstance(instances, Mapping | str | bytes) or hasattr(instances, "columns"):
         cause = "expected a list of instances; put a single one in a list, and give a data frame's rows as dicts"
         raise InvalidInput(cause, "instances")
-    plain = list(map(_with_nulls, instances))
+    plain = list(map(with_nulls, instances))
     rows = list(map(encoded, plain))
     columns = {"instances": rows}
     for key, values in per_instance.items():
@@ -49,7 +49,7 @@ def batches(
     for end, cells in enumerate(zip(*columns.values(), strict=True), 1):
         size += sum(map(len, cells))
         slow += len(cells[0]) > _LONG_VALUE and _has_long_value(plain[end - 1])
-        if end - start == MOST_ROWS or slow == _MOST_SLOW_ROWS or size >= _MOST_BYTES or end == len(rows):
+        if end - start == MOST_ROWS or slow == _MOST_SLOW_ROWS or size >= MOST_BYTES or end == len(rows):
             lists = (b',"%b":[%b]' % (key.encode(), b",".join(own[start:end])) for key, own in columns.items())
             yield Batch(start, b"%b%b}" % (opening, b"".join(lists)))
             start, size, slow = end, 0, 0
@@ -60,7 +60,7 @@ def _has_long_value(instance: object) -> bool:
     return any(isinstance(value, str | bytes) and len(value) > _LONG_VALUE for value in values)
 
 
-def _with_nulls(instance: Any) -> object:
+def with_nulls(instance: Any) -> object:
     """Arrays and data frames mark a missing value with NaN or NaT, the values that differ from themselves."""
 
     def value(given: Any) -> Any:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from demur.client.batches import _MOST_BYTES, MOST_ROWS, Instance, _with_nulls
+from demur.client.batches import MOST_BYTES, MOST_ROWS, Instance, with_nulls
 from demur.client.transport import encoded
 from demur.errors import InvalidInput
 
@@ -39,7 +39,7 @@ def uploads(
     names, contexts = list(map(str, labels)), [None] * len(instances) if context is None else list(context)
 
     def case(row: int) -> tuple[bytes, bytes]:
-        return encoded(_with_nulls(instances[row])), encoded(contexts[row])
+        return encoded(with_nulls(instances[row])), encoded(contexts[row])
 
     first: dict[object, int] = {}
     copies: Counter[int] = Counter()
@@ -56,7 +56,7 @@ def uploads(
     for count, row in enumerate(copies, 1):
         batch[row] = case(row)
         size += sum(map(len, batch[row]))
-        if len(batch) == most_rows or size >= _MOST_BYTES or count == len(copies):
+        if len(batch) == most_rows or size >= MOST_BYTES or count == len(copies):
             rest = {"labels": [names[i] for i in batch], "copies": [copies[i] for i in batch]}
             opening = encoded(rest | {"known_answers": known_answers}).removesuffix(b"}")
             columns = (b",".join(column) for column in zip(*batch.values(), strict=True))

@@ -138,14 +138,15 @@ def add_decision(tx: Transaction, decision: str, scope: Scope, author: str) -> t
     bundle, name = found.bundle, read.feedback or read.label
     if review and review.is_open:
         raise Conflict("this decision still waits for a reviewer or an admin; settle it first")
+    if read.decided_by == "machine" and read.feedback is None:
+        raise Conflict("only a machine has labelled this decision; confirm or correct its label first")
     if name is None:
         raise Conflict("this decision has no label; give it one first")
     if instance is None:
         raise Conflict("this decision's instance was erased, or removed by retention")
     if bundle.score_only and context is None:
         raise Conflict("this decision has only scores and no context, so a reviewer would have nothing to judge")
-    values = from_json(instance) if isinstance(instance, bytes) else instance
-    new = NewExample.of(bundle, values, to_json(context), bundle.classes.index(name))
+    new = NewExample.of(bundle, instance, to_json(context), bundle.classes.index(name))
     new = replace(new, id=_hash(decision), known=True, suggestion=found.result.suggestion, decision=decision)
     add(tx, bundle, [new], author)
 

@@ -131,7 +131,10 @@ class _Claiming:
         for i, review in enumerate(reviews):
             if self.characters >= _MOST_CHARACTERS:
                 return reviews[:i]
-            self.characters += attachments.size(review.instance)
+            # A known-answer case holds its large values itself.
+            self.characters += (
+                len(review.instance or b"") if review.kind == "known" else attachments.size(review.instance)
+            )
         return reviews
 
     def _expiry(self, review: Review) -> float:

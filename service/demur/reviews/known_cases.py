@@ -79,6 +79,8 @@ def mix(candidates: Candidates, settings: Mapping[str, ReviewSettings], planned:
     mixed: list[str] = []
     exhausted: set[Place] = set()
     for decision in planned:
+        if len(mixed) >= limit:
+            break
         if (place := places.get(decision)) and place not in exhausted:
             real[place] += 1
             while len(mixed) < limit and placed[place] < schedule_of(*place).due(real[place]):

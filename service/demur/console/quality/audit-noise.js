@@ -10,11 +10,15 @@ export function noiseFootnote({ audit_noise: noise, audited_error_rate: audited 
   if (!noise || !audited) return null;
   const slips = noise.reviewer_error_rate;
   const own = slips
-    ? `Reviewers are wrong in ${percent(slips.estimate)} of verdicts, so of the audited ${percent(audited.estimate)}, about ${percent(noise.estimate)} may be their own, and at most ${percent(noise.at_most)}.`
+    ? [
+        `Reviewers are wrong in ${percent(slips.estimate)} of verdicts.`,
+        audited.estimate > 0 &&
+          ` Of the audited ${percent(audited.estimate)}, about ${percent(noise.estimate)} may be their own, and at most ${percent(noise.at_most)}.`,
+      ]
     : "Reviewers’ own mistakes count as the model’s, and nothing has measured them yet.";
   const disputes =
     noise.disputed > 0 &&
-    ` Of ${plural(noise.disputed, "audit")} that disagreed with the model, other reviewers dismissed ${count(noise.dismissed)}, and ${count(noise.unconfirmed)} are unconfirmed.`;
+    ` Of ${plural(noise.disputed, "audit")} that disagreed with the model, other reviewers dismissed ${count(noise.dismissed)}, and ${count(noise.unconfirmed)} got no label yet.`;
   return h("p.footnote", own, disputes);
 }
 
