@@ -19,6 +19,8 @@ SETTINGS_FILE = "serving.toml"
 LONGEST_LEASE_SECONDS = 86_400
 LONGEST_WINDOW_SECONDS = LONGEST_DUE_SECONDS = 3660 * 86_400
 MOST_GROUPED_FIELDS = 5
+LONGEST_GUIDELINES = 50_000
+_LONGEST_CLASS_NOTES = 200_000  # In all. Every revision of the settings stores them.
 _TEMPLATE = Path(__file__).with_name("serving.template.toml")  # what a new model gets; it shows every setting
 _SWITCH = re.compile(rb"""(?m)^[ \t]*["']?review_everything["']?[ \t]*=[ \t]*["']?((?i:true|false))\b.*""")
 _PROMOTION = re.compile(r"(?m)^# demur promote asked for this version again at .*\n")
@@ -77,6 +79,8 @@ class Settings(BaseModel):
     confirm_audits: bool = False
     known_answer_rate: Share = 0.0
     show_suggestion: bool = False
+    guidelines: str = Field("", max_length=LONGEST_GUIDELINES)
+    class_notes: dict[str, Annotated[str, Field(max_length=2000)]] = {}
     review_ttl_seconds: Positive | None = None
     due_seconds: DueSeconds | None = None
     when_overdue: Literal["wait", "escalate"] = "wait"
@@ -102,6 +106,8 @@ class Settings(BaseModel):
             raise ValueError("group_by names a field twice")
         if not all(field.isprintable() for field in self.group_by):
             raise ValueError("a name in group_by has a character that cannot be printed")
+        if sum(map(len, self.class_notes.values())) > _LONGEST_CLASS_NOTES:
+            raise ValueError(f"class_notes may have {_LONGEST_CLASS_NOTES:,} characters in all")
         if len({webhook.url for webhook in self.webhooks}) != len(self.webhooks):
             raise ValueError("two webhooks have the same url")
         return self

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from demur.bundle.settings import LONGEST_GUIDELINES
 from demur.shapes import RequestBody, ResponseBody
 
 Tag = Literal[
@@ -29,7 +30,7 @@ class GuidelinesAnswer(ResponseBody):
 
 
 class DraftQuestion(RequestBody):
-    guidelines: str = Field(max_length=50_000)
+    guidelines: str = Field(max_length=LONGEST_GUIDELINES)
 
 
 class DraftAnswer(ResponseBody):

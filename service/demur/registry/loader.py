@@ -11,6 +11,7 @@ from demur.bundle.settings import Settings
 from demur.db.async_database import AsyncDatabase
 from demur.errors import BundleError, Conflict, InvalidInput
 from demur.registry.bundles import StoredBundle, register_bundle
+from demur.registry.class_notes import check_classes
 from demur.registry.sources import Sources
 
 _LOADS_AT_ONCE = 2
@@ -46,6 +47,8 @@ class Loader:
             stored = await self.register(model)
         except (BundleError, Conflict) as error:
             raise InvalidInput(f"{version} cannot be loaded: {error}", "version") from None
+        if settings.class_notes:
+            await self._database.read(check_classes, name, settings.class_notes)
         self._checked[name] = model.bundle
         return model, stored
 

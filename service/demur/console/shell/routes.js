@@ -3,6 +3,7 @@
 import { ALL_MODELS, address, currentAddress } from "../core/address.js";
 import { fill } from "../core/dom.js";
 import { show as decisions } from "../decisions/view.js";
+import { show as guidelines } from "../guidelines/view.js";
 import { show as policy } from "../policy/view.js";
 import { show as quality } from "../quality/view.js";
 import { show as review } from "../review/view.js";
@@ -14,6 +15,7 @@ const SECTIONS = [
   { name: "quality", title: "Quality", role: "monitor", show: quality },
   { name: "policy", title: "Policy", role: "monitor", show: policy },
   { name: "versions", title: "Versions", role: "monitor", show: versions },
+  { name: "guidelines", title: "Guidelines", role: "owner", show: guidelines },
   { name: "decisions", title: "Decisions", role: "admin", show: decisions },
 ];
 
