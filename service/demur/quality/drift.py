@@ -12,6 +12,7 @@ from demur.quality.shapes import Drift, Shifted
 from demur.stats.shifts import FEWEST_ROWS, Comparison
 
 _MOST_FEATURES = 50
+_WEIGHTS: dict[str | None, float] = {"topic": 2, "distance": 0.5}  # by how much an aspect tells a person
 
 
 def drift_of(profile: Profile, version: int, since: int, summaries: Sequence[Floats], brief: bool = False) -> Drift:
@@ -51,10 +52,10 @@ def drift_of(profile: Profile, version: int, since: int, summaries: Sequence[Flo
 
 
 def _one_for_each(ranked: Ints, profile: Profile, comparison: Comparison) -> Ints:
-    """A text or a picture has several columns. Its topics tell a person most, so their change counts double."""
+    """A text or a picture has a column for each aspect, and only the most telling one is kept."""
     best: dict[str, tuple[tuple[bool, float], int]] = {}
     for i in ranked.tolist():
         column = profile.columns[i]
-        rank = (bool(comparison.moved[i]), comparison.change[i] * (2 if column.aspect == "topic" else 1)), i
+        rank = (bool(comparison.moved[i]), comparison.change[i] * _WEIGHTS.get(column.aspect, 1)), i
         best[column.name] = max(best.get(column.name, rank), rank)
     return ranked[np.isin(ranked, [i for _, i in best.values()])]
