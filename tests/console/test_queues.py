@@ -34,7 +34,6 @@ def test_an_owner_stops_the_machine_reviewers_and_their_cases_go_to_people(api, 
     assert api.claim(model) == []
     console = visit(f"quality/{model}")
     console.sees("Machine reviewers have each rejected case first, for up to 10")
-    console.page.screenshot(path="/tmp/qed/1.png")
     console.click("Stop…")
     console.confirm("Stop them")
     console.sees("The machine reviewers are stopped")
