@@ -1,11 +1,13 @@
-# A rate alerts only when its whole 95% interval lies above its target. Targets come from each model's settings,
-# as gauges, so these rules need no editing. `runbook` is a path in Demur's repository.
+# A rate alerts only when its whole 95% interval lies above its target, and the service's sequential test does not put
+# that down to chance. Targets come from each model's settings, as gauges, so these rules need no editing.
+# `runbook` is a path in Demur's repository.
 groups:
   - name: demur-quality
     rules:
       - alert: DemurErrorRateAboveTarget
         expr: |
           max by (job, model) (demur_error_rate{bound="lower"}) > max by (job, model) (demur_error_rate_target)
+          unless max by (job, model) (demur_target_exceeded{target="max_error_rate"}) == 0
         for: 5m
         labels: { severity: critical }
         annotations:
@@ -15,13 +17,16 @@ groups:
         expr: |
           max by (job, model, class) (demur_class_error_rate_lower)
             > max by (job, model, class) (demur_class_error_rate_target)
+          unless max by (job, model, class) (demur_target_exceeded{target="max_class_error_rates"}) == 0
         for: 5m
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.model }} wrongly accepts at least {{ $value | humanizePercentage }} of the class {{ $labels.class }}"
           runbook: docs/how-to/runbook.md#demurclasserrorrateabovetarget
       - alert: DemurRejectRateAboveTarget
-        expr: max by (job, model) (demur_reject_rate_lower) > max by (job, model) (demur_reject_rate_target)
+        expr: |
+          max by (job, model) (demur_reject_rate_lower) > max by (job, model) (demur_reject_rate_target)
+          unless max by (job, model) (demur_target_exceeded{target="max_reject_rate"}) == 0
         for: 15m
         labels: { severity: warning }
         annotations:
@@ -31,6 +36,7 @@ groups:
         expr: |
           max by (job, model, class) (demur_class_reject_rate_lower)
             > max by (job, model, class) (demur_class_reject_rate_target)
+          unless max by (job, model, class) (demur_target_exceeded{target="max_class_reject_rates"}) == 0
         for: 15m
         labels: { severity: warning }
         annotations:

@@ -57,6 +57,55 @@ tests:
               summary: "m rejects at least 20% of the class bad"
               runbook: docs/how-to/runbook.md#demurclassrejectrateabovetarget
 
+  - name: an interval above its target is quiet until the sequential test agrees
+    interval: 1m
+    input_series:
+      - { series: 'demur_error_rate{job="demur", model="m", bound="lower"}', values: 0.2x60 }
+      - { series: 'demur_error_rate_target{job="demur", model="m"}', values: 0.1x60 }
+      - { series: 'demur_target_exceeded{job="demur", model="m", target="max_error_rate"}', values: 0x30 1x30 }
+      - { series: 'demur_reject_rate_lower{job="demur", model="m"}', values: 0.2x60 }
+      - { series: 'demur_reject_rate_target{job="demur", model="m"}', values: 0.1x60 }
+      - { series: 'demur_target_exceeded{job="demur", model="m", target="max_reject_rate"}', values: 0x30 1x30 }
+      - { series: 'demur_class_error_rate_lower{job="demur", model="m", class="bad"}', values: 0.2x60 }
+      - { series: 'demur_class_error_rate_target{job="demur", model="m", class="bad"}', values: 0.1x60 }
+      - { series: 'demur_target_exceeded{job="demur", model="m", target="max_class_error_rates", class="bad"}', values: 0x30 1x30 }
+      - { series: 'demur_class_reject_rate_lower{job="demur", model="m", class="bad"}', values: 0.2x60 }
+      - { series: 'demur_class_reject_rate_target{job="demur", model="m", class="bad"}', values: 0.1x60 }
+      - { series: 'demur_target_exceeded{job="demur", model="m", target="max_class_reject_rates", class="bad"}', values: 0x30 1x30 }
+    alert_rule_test:
+      - { alertname: DemurErrorRateAboveTarget, eval_time: 30m, exp_alerts: [] }
+      - alertname: DemurErrorRateAboveTarget
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: critical, model: m }
+            exp_annotations:
+              summary: "Audits show that at least 20% of m's accepted labels are wrong"
+              runbook: docs/how-to/runbook.md#demurerrorrateabovetarget
+      - { alertname: DemurRejectRateAboveTarget, eval_time: 30m, exp_alerts: [] }
+      - alertname: DemurRejectRateAboveTarget
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "m rejects at least 20% of its traffic"
+              runbook: docs/how-to/runbook.md#demurrejectrateabovetarget
+      - { alertname: DemurClassErrorRateAboveTarget, eval_time: 30m, exp_alerts: [] }
+      - alertname: DemurClassErrorRateAboveTarget
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: critical, model: m, class: bad }
+            exp_annotations:
+              summary: "m wrongly accepts at least 20% of the class bad"
+              runbook: docs/how-to/runbook.md#demurclasserrorrateabovetarget
+      - { alertname: DemurClassRejectRateAboveTarget, eval_time: 30m, exp_alerts: [] }
+      - alertname: DemurClassRejectRateAboveTarget
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m, class: bad }
+            exp_annotations:
+              summary: "m rejects at least 20% of the class bad"
+              runbook: docs/how-to/runbook.md#demurclassrejectrateabovetarget
+
   - name: a model without a target for its reject rate is quiet
     interval: 1m
     input_series:
