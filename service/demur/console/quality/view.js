@@ -10,6 +10,7 @@ import { servedModelMenu } from "../core/menu.js";
 import { card, figure, numeric, table, tabs } from "../core/components.js";
 import { caveats, evidenceCard, reasonsCard } from "./caveats.js";
 import { driftCard } from "./drift.js";
+import { groupCards } from "./groups.js";
 import { modelProblems } from "./problems.js";
 import { reviewerNotices, reviewersCard } from "./reviewers.js";
 import { queueCard } from "./reviewing.js";
@@ -68,6 +69,7 @@ export function show(main, view) {
       reviewerNotices(quality),
       headline(quality),
       cards.map((make) => make(quality)),
+      groupCards(quality),
       h("p.as-of", `As of ${dateTime(quality.until)}`),
     );
   }

@@ -299,11 +299,17 @@ declare namespace Api {
     recent_drift: Drift;
     targets: Targets;
     exceeded: Exceeded[];
+    groups: Record<string, Record<string, GroupFigures>>;
   }
   interface Estimate {
     estimate: number;
     lower: number;
     upper: number;
+  }
+  interface GroupFigures {
+    decisions: number;
+    reject_rate_interval: Estimate;
+    audited_error_rate: AuditedErrorRate | null;
   }
   interface AuditedErrorRate extends Estimate {
     audits: number;
