@@ -66,11 +66,13 @@ class Settings(BaseModel):
     version: int | None = Field(None, ge=1)
     shadow: int | None = Field(None, ge=1)
     policy: Policy | None = None  # None: the bundle's own default
+    live: bool = False
     allow_request_policy: bool = True
     cost_range: tuple[Share, Share] = Field((0.0, 1.0), strict=False)
     audit_rate: Share = 0.02
     audits_per_day: int = Field(500, ge=1)
     audit_by_doubt: bool = True
+    feedback: Literal["complaints", "complete"] = "complaints"
     novel_inputs: Literal["review", "flag"] = "review"
     missing_values: Literal["impute", "novel"] = "impute"
     review_everything: bool = False
