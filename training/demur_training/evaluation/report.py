@@ -3,10 +3,8 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from importlib.resources import files
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
 
 from demur.errors import InvalidInput
 from demur.rejection.policy import Policy
@@ -16,6 +14,7 @@ from demur_training.evaluation.intervals import interval
 from demur_training.evaluation.mistakes import most_confident
 from demur_training.evaluation.offline import Evaluation
 from demur_training.evaluation.summary import rejections
+from demur_training.pages.rendering import render_page
 
 _ALTERNATIVES = (
     *(Policy(cost=cost) for cost in (1, 0.3, 0.2, 0.1, 0.05, 0.02)),
@@ -63,11 +62,10 @@ class Outcome:
 
 
 def render(evaluation: Evaluation, table_name: str) -> str:
-    source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    page = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     outcome, settings = _outcome(evaluation), evaluation.model.settings
     alternatives, refused = _alternatives(evaluation)
-    return page.from_string(source).render(
+    return render_page(
+        "evaluation.html",
         model=evaluation.model,
         manifest=evaluation.model.bundle.manifest,
         table=table_name,

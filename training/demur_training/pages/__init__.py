@@ -1,0 +1,1 @@
+"""What the HTML reports share. A page needs no network and no script."""
