@@ -15,6 +15,7 @@ from demur.decisions.standing_labels import StandingLabels
 from demur.decisions.use_cases import Decisions
 from demur.events.use_cases import Events
 from demur.examples.use_cases import Examples
+from demur.live.promise import LivePromise
 from demur.long_polls import LongPolls
 from demur.metrics import SHARED_FOLDER, Metrics
 from demur.options import Options
@@ -110,7 +111,12 @@ class Service:
         shadow = self.shadows.of(model) if served else None
         auditor = Auditor(await asyncio.to_thread(doubts.of_calibration, model))
         auditor.learn(await self.database.read(doubts.of_audits, model))
-        batcher = Batcher(
-            monitor, stored, self.accepted_last_day, self.database, self.metrics, self.mask, auditor, shadow
-        )
-        return Snapshot(model, Admission(model.name), PolicyCache(model, stored.id, cohort), batcher, monitor)
+        traffic, live = self.accepted_last_day, None
+        if served and model.settings.live:
+            live = await asyncio.to_thread(LivePromise, model, stored, self.database, traffic)
+            await live.open()
+        # What the emergency switch rejects says nothing of the thresholds, and must not spend a budget.
+        governing = None if model.settings.review_everything else live
+        batcher = Batcher(monitor, stored, traffic, self.database, self.metrics, self.mask, auditor, shadow, governing)
+        policies = PolicyCache(model, stored.id, cohort, governing)
+        return Snapshot(model, Admission(model.name), policies, batcher, monitor, live)

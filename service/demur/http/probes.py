@@ -14,8 +14,9 @@ from demur.db.database import Transaction
 from demur.errors import Unavailable
 from demur.http.dependencies import TheService, allowing
 from demur.http.problems import responses
+from demur.live import gauges as live
+from demur.predict.pipeline import Snapshot
 from demur.quality.gauges import read_gauges
-from demur.quality.monitor import Monitor
 from demur.shadow import report as shadow
 
 router = APIRouter(tags=["operations"])
@@ -45,13 +46,17 @@ async def readyz(service: TheService) -> dict[str, str]:
 @router.get("/metrics", response_class=PlainTextResponse, responses=responses(401, 403, 503))
 async def get_metrics(who: Annotated[Principal, allowing(Role.MONITOR)], service: TheService) -> PlainTextResponse:
     """For Prometheus. A key for some models gets only their series."""
-    gauges, monitors = None, [snapshot.monitor for snapshot in service.catalog.served_in(who.scope)]
+    gauges, served = None, list(service.catalog.served_in(who.scope))
     with suppress(Unavailable, TimeoutError):
-        gauges = await asyncio.wait_for(service.database.report(_gauges, monitors), _GAUGES_SECONDS)
+        gauges = await asyncio.wait_for(service.database.report(_gauges, served), _GAUGES_SECONDS)
     return PlainTextResponse(
         service.metrics.expose(gauges, service.catalog.load_failed, who.models), media_type=metrics.CONTENT_TYPE
     )
 
 
-def _gauges(tx: Transaction, monitors: list[Monitor]) -> list[Metric]:
-    return read_gauges(tx, monitors) + shadow.gauges(tx, [monitor.model for monitor in monitors])
+def _gauges(tx: Transaction, served: list[Snapshot]) -> list[Metric]:
+    return [
+        *read_gauges(tx, [snapshot.monitor for snapshot in served]),
+        *shadow.gauges(tx, [snapshot.model for snapshot in served]),
+        *live.gauges(tx, [snapshot.live for snapshot in served if snapshot.live]),
+    ]

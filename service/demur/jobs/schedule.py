@@ -7,7 +7,7 @@ from functools import partial
 
 from demur import logs
 from demur.errors import Unavailable
-from demur.jobs import expiry, indexing, queues, statistics
+from demur.jobs import expiry, indexing, live, queues, statistics
 from demur.jobs.loops import repeat
 from demur.jobs.retention import Retention
 from demur.jobs.shadow import ShadowLabels
@@ -22,6 +22,7 @@ async def running(service: Service) -> AsyncIterator[None]:
     jobs = [
         repeat("reading the models folder", service.files.refresh, 0.5),
         repeat("following the settings", service.catalog.refresh, 0.5),
+        repeat("following live promises", partial(live.follow_promises, service), 0.25),
         repeat("noting readiness", service.note_readiness, 0.5),
         repeat("starting webhooks", senders.refresh, 0.25),
         repeat("publishing events", service.events.publish_waiting, 0.5),

@@ -18,19 +18,23 @@ from demur import logs
 from demur.arrays import Floats
 from demur.bundle.decisions import Scored, decide
 from demur.bundle.instances import Instances, joined
+from demur.bundle.live import cases_of
 from demur.db.async_database import AsyncDatabase
+from demur.live.batch import LiveBatch
+from demur.live.promise import LivePromise
 from demur.metrics import Metrics
 from demur.predict import recording
 from demur.predict.admission import overloaded
 from demur.predict.answers import Decided
 from demur.predict.grouping import Grouper
+from demur.predict.policy_cache import SolvedPolicy
 from demur.predict.recording import NewRequest, Recorded
 from demur.quality.monitor import Monitor
 from demur.records import results
 from demur.records.idempotency import FirstAnswer
 from demur.records.ids import IdMask
 from demur.registry.bundles import StoredBundle
-from demur.rejection.rules import Rule
+from demur.rejection.live.cases import CASE
 from demur.reviews.audits import Auditor
 from demur.shadow.queue import Shadow
 
@@ -47,7 +51,7 @@ _INLINE_SECONDS = 0.01  # A batch that takes longer to score runs in a thread in
 class _Pending:
     request: NewRequest  # Its results are filled in when the batch is scored.
     instances: Instances
-    rule: Rule
+    solved: SolvedPolicy
     wants_probabilities: bool
     arrived: float
     answer: "asyncio.Future[Decided]"
@@ -67,9 +71,10 @@ class Batcher:
         mask: IdMask,
         auditor: Auditor,
         shadow: Shadow | None = None,
+        live: LivePromise | None = None,
     ) -> None:
         self._model, self._monitor, self._stored = monitor.model, monitor, stored
-        self._accepted_last_day, self.auditor = accepted_last_day, auditor
+        self._accepted_last_day, self.auditor, self._live = accepted_last_day, auditor, live
         self._database, self._metrics, self._mask, self._shadow = database, metrics, mask, shadow
         fields = self._model.settings.group_by
         self._grouper = Grouper(self._model.bundle.manifest, fields) if fields else None
@@ -80,13 +85,13 @@ class Batcher:
         self._failure_logged_at = -math.inf
 
     def submit(
-        self, request: NewRequest, instances: Instances, rule: Rule, wants_probabilities: bool
+        self, request: NewRequest, instances: Instances, solved: SolvedPolicy, wants_probabilities: bool
     ) -> "asyncio.Future[Decided]":
         """The future is done once the request's decisions are committed."""
         now, waiting = time.monotonic(), self._waiting
         if waiting and now - waiting[0].arrived > _LONGEST_WAIT:
             raise overloaded(self._model.name)
-        waiting.append(_Pending(request, instances, rule, wants_probabilities, now, self._loop.create_future()))
+        waiting.append(_Pending(request, instances, solved, wants_probabilities, now, self._loop.create_future()))
         if self._running is None:
             self._running = self._loop.create_task(self._run(), context=contextvars.Context())
         return waiting[-1].answer
@@ -134,9 +139,12 @@ class Batcher:
         slow = rows * self._seconds_per_row > _INLINE_SECONDS
         in_order, values, scored = await asyncio.to_thread(self._decide, batch) if slow else self._decide(batch)
         requests, traffic = [pending.request for pending in batch], self._accepted_last_day[model.name]
+        live = LiveBatch(self._live) if self._live else None
         outcomes = await self._database.predictions.write(
-            recording.record, stored, model.settings, requests, time.time(), traffic, self.auditor
+            recording.record, stored, model.settings, requests, time.time(), traffic, self.auditor, live
         )
+        if live:
+            live.committed()
 
         new = []
         for pending, request, outcome in zip(batch, requests, outcomes, strict=True):
@@ -166,28 +174,32 @@ class Batcher:
             self._monitor.observe(values, scored, np.repeat([pending in kept for pending in in_order], sizes))
 
     def _decide(self, batch: list[_Pending]) -> tuple[list[_Pending], Floats, Scored]:
-        """Scores the whole batch in one call, applies each policy's rule once, and fills in the requests' results.
+        """Scores the whole batch in one call, applies each rule once, and fills in the requests' results.
 
         Returns the requests in the order of their rows, with those rows' values and scores.
         """
         started = time.thread_time()
-        by_policy: dict[str, list[_Pending]] = defaultdict(list)
+        by_rule: dict[tuple[int, bool], list[_Pending]] = defaultdict(list)
         for pending in batch:
-            by_policy[pending.request.rule.policy].append(pending)
-        in_order = list(chain.from_iterable(by_policy.values()))
+            by_rule[pending.solved.stored.id, pending.solved.live].append(pending)
+        in_order = list(chain.from_iterable(by_rule.values()))
         instances = joined([pending.instances for pending in in_order])
         scored, start = self._model.bundle.score(instances, self._model.settings), 0
         if failed := np.count_nonzero(scored.failed):
             self._log_failure(int(failed))
 
-        for group in by_policy.values():
+        for group in by_rule.values():
             ends = list(accumulate([len(pending.request.instances) for pending in group]))
-            own = scored if len(by_policy) == 1 else scored[start : (start := start + ends[-1])]
-            made = decide(own, group[0].rule, self._model.settings)
+            own = scored if len(by_rule) == 1 else scored[start : (start := start + ends[-1])]
+            made = decide(own, group[0].solved.rule, self._model.settings)
             packed = results.pack(made.reason, made.suggestion, made.confidence, made.novel)
+            live = self._live if group[0].solved.live else None
+            cases = cases_of(live.control.tracker.score(own.scores), made).tobytes() if live else None
             probabilities, at = np.ascontiguousarray(made.probabilities), 0
             for pending, end in zip(group, ends, strict=True):
                 pending.request.results = packed[at * results.SIZE : end * results.SIZE]
+                if cases:
+                    pending.request.live_cases = cases[at * CASE.itemsize : end * CASE.itemsize]
                 if pending.wants_probabilities:
                     pending.probabilities = probabilities[at:end]
                     if pending.request.key:

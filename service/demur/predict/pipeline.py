@@ -20,6 +20,7 @@ from demur.bundle.manifest import Manifest
 from demur.bundle.runtimes import SlowRuntime
 from demur.db.async_database import AsyncDatabase
 from demur.errors import DemurError
+from demur.live.promise import LivePromise
 from demur.predict.admission import LARGE_BYTES, NO_PERMIT, Admission
 from demur.predict.answers import Decided
 from demur.predict.batcher import Batcher
@@ -65,6 +66,7 @@ class Snapshot:
     policies: PolicyCache
     batcher: Batcher
     monitor: Monitor
+    live: LivePromise | None  # Only the served version has one.
 
     @cached_property
     def content(self) -> ContentQueue | None:
@@ -125,7 +127,7 @@ class Pipeline:
                 queue,
                 prediction.due_seconds,
             )
-            decided = await snapshot.batcher.submit(request, instances, solved.rule, prediction.wants_probabilities)
+            decided = await snapshot.batcher.submit(request, instances, solved, prediction.wants_probabilities)
             return prediction.encode(decided)
         finally:
             permit.release()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from demur.bundle.folder import Model
 from demur.bundle.request_policy import needs_limiting, request_rule
+from demur.live.promise import LivePromise
 from demur.predict.recording import StoredRule
 from demur.rejection.policy import Policy
 from demur.rejection.rules import Rule
@@ -15,17 +16,24 @@ _SIZE = 8  # A miss is cheap: the bundle has a larger cache of solved rules.
 class SolvedPolicy(NamedTuple):
     rule: Rule
     stored: StoredRule
+    live: bool = False  # Live control made the rule, and counts its decisions.
 
 
 class PolicyCache:
     """A policy of None stands for the model's own."""
 
-    def __init__(self, model: Model, bundle: int, cohort: int) -> None:
+    def __init__(self, model: Model, bundle: int, cohort: int, live: LivePromise | None = None) -> None:
         self._model, self._bundle, self._cohort = model, bundle, cohort
+        self._live = live
+        self._live_policy: SolvedPolicy | None = None
         self._cached: dict[str | None, SolvedPolicy] = {}
 
     def get(self, policy: Policy | None) -> SolvedPolicy | None:
         """Returns None if the policy must be solved first. Raises if the model's settings do not allow it."""
+        if policy is None and self._live:
+            if self._live_policy is None or self._live_policy.rule is not self._live.rule:
+                self._live_policy = SolvedPolicy(self._live.rule, self._stored(None, self._live.rule), live=True)
+            return self._live_policy
         if cached := self._cached.get(policy.text if policy else None):
             return cached
         model = self._model
@@ -43,8 +51,9 @@ class PolicyCache:
     def add(self, policy: Policy | None, rule: Rule) -> SolvedPolicy:
         if len(self._cached) >= _SIZE:
             self._cached.clear()
-        stored = StoredRule.of(
-            self._bundle, (policy or self._model.policy).text, json.dumps(rule.describe()), self._cohort
-        )
-        solved = self._cached[policy.text if policy else None] = SolvedPolicy(rule, stored)
+        solved = self._cached[policy.text if policy else None] = SolvedPolicy(rule, self._stored(policy, rule))
         return solved
+
+    def _stored(self, policy: Policy | None, rule: Rule) -> StoredRule:
+        text = (policy or self._model.policy).text
+        return StoredRule.of(self._bundle, text, json.dumps(rule.describe()), self._cohort)

@@ -14,6 +14,7 @@ from demur.auth.scopes import DEFAULT_QUEUE
 from demur.bundle.settings import Settings
 from demur.db.database import Row, Transaction, hashed_id
 from demur.errors import DemurError, QueueFull, Unavailable
+from demur.live.batch import LiveBatch
 from demur.records import attachments, counts, groups, idempotency, payloads, reference_index, references, results
 from demur.records.buckets import DAY
 from demur.records.idempotency import FirstAnswer, Key
@@ -25,7 +26,7 @@ from demur.reviews.audits import Auditor
 from demur.stats.sampling import Chances
 
 _REQUEST_COLUMNS = """id, created_at, caller, bundle, rule, audit_chance, chance_floor, chance_slope, idempotency_key,
-    results, instances, contexts, caller_references, queue"""
+    results, instances, contexts, caller_references, queue, promise, live_cases"""
 _REVIEW_COLUMNS = """decision, model, bundle, caller, kind, state, priority, verdicts_needed, suggestion, confidence,
     created_at, audit_chance, instance, context, queue, due_at, for_machine"""
 
@@ -66,6 +67,7 @@ class NewRequest:
     queue: str = DEFAULT_QUEUE
     due_seconds: float | None = None  # None takes the model's setting.
     large_values: Sequence[attachments.Attachment] = ()
+    live_cases: bytes | None = None  # If live control made its rule.
 
 
 @dataclass(slots=True)
@@ -82,6 +84,7 @@ def record(
     time: float,
     accepted_last_day: float = 0,
     auditor: Auditor | None = None,
+    live: LiveBatch | None = None,
 ) -> list[Recorded | FirstAnswer | DemurError]:
     """Returns an outcome for each request. A refused or repeated request does not fail the others."""
     queue, ids = totals.read(tx, time, bundle.model)[bundle.model], new_ids(time, len(requests))
@@ -94,7 +97,7 @@ def record(
     no_queue = routing.admit(tx, bundle.model, named, settings.max_queues, time) if named else {}
 
     outcomes: dict[int, Recorded | FirstAnswer | DemurError] = {}
-    batch, room = _Batch(bundle, settings, time), settings.max_pending - queue["review"]
+    batch, room = _Batch(bundle, settings, time, live), settings.max_pending - queue["review"]
     for i, request in enumerate(requests):
         if i in repeated:
             continue
@@ -127,8 +130,8 @@ def record(
 class _Batch:
     """The requests to store. Their decisions are numbered consecutively, so that one draw picks all the audits."""
 
-    def __init__(self, bundle: StoredBundle, settings: Settings, time: float) -> None:
-        self._bundle, self._settings, self._time = bundle, settings, time
+    def __init__(self, bundle: StoredBundle, settings: Settings, time: float, live: LiveBatch | None) -> None:
+        self._bundle, self._settings, self._time, self._live = bundle, settings, time, live
         self.ids: list[str] = []
         self.requests: list[NewRequest] = []
         self.with_room = 0  # This many requests, counted from the first, found room in the queue.
@@ -141,15 +144,20 @@ class _Batch:
         rejected, accepted = made["reason"].nonzero()[0].tolist(), (made["reason"] == 0).nonzero()[0]
         queued = rejected[: bisect_left(rejected, starts[self.with_room])]
         doubts = 1 - made["confidence"][accepted]
-        chances = auditor.chances(doubts, settings.audit_rate, settings, audits_today, accepted_last_day)
-        audited = accepted[auditor.draw(chances.of(doubts))].tolist()
+        rate, tilt = self._live.audit_plan if self._live else (settings.audit_rate, None)
+        chances = auditor.chances(doubts, rate, settings, audits_today, accepted_last_day, tilt)
+        drawn = accepted[auditor.draw(each_chance := chances.of(doubts))]
+        audited, cases = drawn.tolist(), [request.live_cases for request in self.requests]
+        if live := self._live:
+            sizes = [len(request.instances) for request in self.requests]
+            cases = live.with_audits(cases, sizes, accepted, each_chance, drawn)
         sampled = [rejected[i] for i in auditor.draw(np.full(len(rejected), chances.floor))] if rejected else []
         results.set_flag(flagged, results.QUEUED, queued)
         results.set_flag(flagged, results.DRAWN, audited + sampled)
 
         packed, rows, parts, referenced = bytes(flagged), [], [], []
         by_rule: dict[StoredRule, list[bytes]] = defaultdict(list)
-        for name, request, start in zip(self.ids, self.requests, starts, strict=False):
+        for name, request, start, own_cases in zip(self.ids, self.requests, starts, cases, strict=False):
             own = packed[(at := start * results.SIZE) : at + len(request.results)]
             by_rule[request.rule].append(own)
             key = request.key and request.key.name
@@ -159,8 +167,9 @@ class _Batch:
             if request.references and any(request.references):
                 referenced.append((name, request.references))
             sent.append(request.references and references.serialise(request.references))
-            rule_id = request.rule.id_on(day)
-            rows.append((name, time, request.caller, bundle.id, rule_id, *chances, key, own, *sent, request.queue))
+            rule_id, promise = request.rule.id_on(day), live.promise_id if live and own_cases else None
+            rest = (*sent, request.queue, promise, own_cases)
+            rows.append((name, time, request.caller, bundle.id, rule_id, *chances, key, own, *rest))
             if later:
                 parts += [(name, *part) for part in later]
         rules = sorted([rule.row(day) for rule in by_rule])
@@ -177,6 +186,8 @@ class _Batch:
         if settings.group_by:
             named = {name: request.groups or {} for name, request in zip(self.ids, self.requests, strict=True)}
             groups.add(tx, bundle.model, cohort, time, chances.floor, named, results.reasons(packed))
+        if live:
+            live.count(tx, self.ids[0], cases)
 
     def _add_reviews(
         self, tx: Transaction, starts: list[int], queued: list[int], audited: list[int], chances: Chances

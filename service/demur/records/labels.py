@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from demur.db.database import Transaction
-from demur.records import chances, counts, groups, ids, machine_labels, results
+from demur.records import chances, counts, groups, ids, live_inbox, machine_labels, results
 from demur.registry.bundles import StoredBundle, get_bundle
 from demur.stats.sampling import Chances
 
@@ -56,6 +56,7 @@ class Change:
     before: Given
     after: Given
     by_machine: bool = False  # A machine answered it. This is looked up only for an audit or a correction.
+    promise: int | None = None  # the live promise that governed it
 
     def weight(self, source: Source) -> float:
         """How many decisions its label from this source stands for."""
@@ -77,6 +78,7 @@ def put(tx: Transaction, source: Source, labels: Mapping[str, int]) -> list[Chan
     tx.insert("labels", _COLUMNS, rows, _REPLACE)
     counts.add_labels(tx, [counted for change in changes for counted in _counted(change, source)])
     groups.add_labels(tx, [(_grouped(c), _signed(c, c.before, -1) + _signed(c, c.after, 1)) for c in changes])
+    live_inbox.add_labels(tx, [new for change in changes if (new := _new_truth(change))])
     return changes
 
 
@@ -126,7 +128,7 @@ def _changes(
     tx: Transaction, source: Source, labels: Mapping[str, int], known: Mapping[str, Given]
 ) -> Iterator[Change]:
     query = f"""SELECT requests.id, requests.bundle, caller, coalesce(cohort, requests.bundle), created_at,
-                      substr(results, ?, ?), policy, {chances.COLUMNS}
+                      substr(results, ?, ?), policy, promise, {chances.COLUMNS}
                FROM requests JOIN rules ON rules.id = rule WHERE requests.id IN (...)"""
     indices, bundle_of = ids.by_request(labels), cache(partial(get_bundle, tx))
     requests = sorted(indices)
@@ -135,14 +137,14 @@ def _changes(
         part = requests[start : start + _REQUESTS_AT_ONCE]
         first, last = min(min(indices[each]) for each in part), max(max(indices[each]) for each in part)
         rows = tx.run_in(query, part, 1 + first * results.SIZE, (last + 1 - first) * results.SIZE)
-        for request, bundle, caller, cohort, decided_at, packed, policy, *stored in rows:
+        for request, bundle, caller, cohort, decided_at, packed, policy, promise, *stored in rows:
             for index in indices[request]:
                 decision, result = ids.decision_id(request, index), results.result_at(packed, index - first)
                 answered = by_machine.get(decision)
                 chance = answered.audit_chance if answered else chances.of_decision(Chances(*stored), result)
                 before, after = known[decision], {**known[decision], source: labels[decision]}
                 made = decision, bundle_of(bundle), caller, cohort, decided_at, result
-                yield Change(*made, chance, policy, before, after, answered is not None)
+                yield Change(*made, chance, policy, before, after, answered is not None, promise)
 
 
 def _counted(change: Change, source: Source) -> Iterable[counts.LabelChange]:
@@ -169,3 +171,10 @@ def _signed(change: Change, given: Given, sign: int) -> list[groups.SignedLabel]
     own: list[tuple[str, Source]] = [(source, source) for source in given if source in ("audit", "feedback")]
     own += [(AUDIT_WITH_FEEDBACK, "audit")] if len(own) == 2 else []
     return [(name, given[source], change.weight(source), sign) for name, source in own]
+
+
+def _new_truth(change: Change) -> live_inbox.NewTruth | None:
+    before, after = (found and found.label for found in (truth(change.before), truth(change.after)))
+    if change.promise is None or after is None or after == before:
+        return None
+    return live_inbox.NewTruth(change.promise, change.bundle.id, change.decision, after, before)

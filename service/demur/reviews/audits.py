@@ -29,8 +29,19 @@ class Auditor:
         """Takes the recent audits, in place of those that it was given before."""
         self._evidence, self._accepted_since_learning, self._tilt_is_for = self._prior + audited, 0, 0.0
 
-    def chances(self, doubts: Floats, rate: float, settings: Settings, used: int, accepted_last_day: float) -> Chances:
-        """For one batch's accepted decisions. `rate` is the mean chance, as far as the day's budget allows it."""
+    def chances(
+        self,
+        doubts: Floats,
+        rate: float,
+        settings: Settings,
+        used: int,
+        accepted_last_day: float,
+        tilt: float | None = None,
+    ) -> Chances:
+        """For one batch's accepted decisions. `rate` is the mean chance, as far as the day's budget allows it.
+
+        Live control gives a `tilt` of its own.
+        """
         per_day, count = settings.audits_per_day, len(doubts)
         mean = audit_chance(paced_rate(rate, per_day, accepted_last_day), per_day, used, count)
         if not (mean and settings.audit_by_doubt):
@@ -40,7 +51,7 @@ class Auditor:
         expected = daily * settings.targets.window_seconds / DAY
         if not self._tilt_is_for / _GROWTH <= expected <= self._tilt_is_for * _GROWTH:
             self._tilt, self._tilt_is_for = best_tilt(self._evidence, expected), expected
-        chances = self._recent.chances(doubts, mean, self._tilt)
+        chances = self._recent.chances(doubts, mean, self._tilt if tilt is None else tilt)
         most = _left(per_day, used) / 2
         if chances.slope and count > most and (total := chances.of(doubts).sum()) > most:
             return chances.times(most / total)  # This batch is more doubtful than usual.
