@@ -20,9 +20,9 @@ from demur.bundle.manifest import Familiarity, Histogram, ImageFeature, TextFeat
 
 Content = TypeVar("Content", TextFeature, ImageFeature)
 
-NOVEL_SHARE = 0.02  # of ordinary rows
+NOVEL_SHARE = 0.01  # of ordinary rows. Most of them would have been answered rightly, so more is costly.
 NEIGHBOURS = 1
-MOST_REFERENCES = 2048  # each one costs every prediction a dot product
+MOST_REFERENCES = 600  # The centres of small clusters tell new subjects from old ones better than single rows do.
 _MOST_CLUSTERED = 20_000
 _FEWEST_HELD_OUT = 10
 _MOST_TOPICS = 12

@@ -40,6 +40,9 @@ class _Exporter:
             for group, weight in zip(self._head.groups, self._head.blend.weights, strict=True)
             for member, seen in enumerate(self._embedded(group))
         ]
+        if (floor := self._head.floor) is not None:  # log(eˢ + eᶠ) = softplus(s − f) + f
+            add = self._add
+            scores = [add("Add", add("Softplus", add("Sub", add("Sum", *scores), floor)), floor)]
         widths = {graph_input.name: width for graph_input, width in self._widths.items()}
         onnx = export.summed_model(self._add, scores, widths, self._head.groups[0].biases[-1].shape[-1])
         return ExportedHead(onnx, GraphSpec(inputs=tuple(self._widths), output=export.OUTPUT), self._ngram_weights)

@@ -16,9 +16,10 @@ from torch import Tensor, nn
 
 from demur.arrays import Floats, Ints, Vectors
 from demur.bundle.content.familiarity import unit
-from demur_training.choices import Objective, RecipeName
+from demur_training.choices import Loss, Objective, RecipeName
 from demur_training.networks.embeddings import Columns, Ngrams, prepare
 from demur_training.networks.ensemble import fit_all, single_threaded_torch, task_for
+from demur_training.networks.floor import choose_floor, floored
 from demur_training.networks.network import NetworkGroup
 from demur_training.networks.recipes import head_recipe_for
 from demur_training.networks.selection import Blend, choose
@@ -74,11 +75,12 @@ class Head:
     groups: list[NetworkGroup]  # one for each part of the blend
     blend: Blend
     validating: Ints  # the indices of the rows in `blend.scores`
+    floor: float | None
 
     @torch.no_grad()
     def __call__(self, inputs: HeadInputs) -> Floats:
         scores = [group(self.front(inputs, group.config.embedding)).mean(dim=0).numpy() for group in self.groups]
-        return np.asarray(np.stack(scores, axis=-1) @ np.array(self.blend.weights))
+        return floored(np.stack(scores, axis=-1) @ np.array(self.blend.weights), self.floor)
 
 
 def fit_head(
@@ -101,7 +103,9 @@ def fit_head(
     for group in groups:
         if isinstance(group.embedding, Ngrams):  # It is stored as float16, at half the size.
             group.embedding.table.data = group.embedding.table.data.half().float()
-    return Head(front, groups, blend, np.flatnonzero(folds >= 0))
+    validating = np.flatnonzero(folds >= 0)
+    floor = choose_floor(blend.scores, labels[validating], weights[validating]) if objective.loss is Loss.CE else None
+    return Head(front, groups, replace(blend, scores=floored(blend.scores, floor)), validating, floor)
 
 
 def _described(x: Tensor | SparseRows, columns: Columns) -> Columns:
