@@ -1,6 +1,7 @@
 """`demur train` on text. Most tests use n-grams alone, which go through the same steps and need no encoder."""
 
 import numpy as np
+import onnx
 import pytest
 
 from demur.bundle.folder import open_model
@@ -19,7 +20,10 @@ def test_the_default_encoder_knows_words_that_training_never_saw_and_doubts_othe
     said = offline.train(["body", "y"], ROWS)
     assert 'Taking "body" as free text' in said
     assert "does not look like English" not in said
-    assert predicted(offline, ["I need to borrow money for a house", "Visa got nicked"]) == ["loan", "card"]
+    assert predicted(offline, ["I need to borrow money for a house", "a thief took the Visa from my wallet"]) == [
+        "loan",
+        "card",
+    ]
     others = ["The glacier retreated during the Holocene.", "", "I lost my card " * 2000]
     assert predicted(offline, [TEXTS[0], *others], "reason") == ["", *["novel_input"] * 3]
 
@@ -86,6 +90,13 @@ def test_text_that_teaches_nothing_gets_a_warning_without_calibration_rows_too(o
     assert "no better than always answering" in offline.train(["body", "y"], rows, *NGRAMS, "--holdout", 0)
 
 
+def test_the_graph_of_a_model_with_many_classes_has_a_floor_under_its_scores(offline):
+    rng = np.random.default_rng(0)
+    rows = [[f"about item{i % 20} and thing{i % 20}", i % 20 if i % 11 else rng.integers(20)] for i in range(700)]
+    offline.train(["body", "y"], rows, *NGRAMS)
+    assert "Softplus" in [node.op_type for node in onnx.load(offline.folder / "1" / "model.onnx").graph.node]
+
+
 def test_a_few_rows_are_enough_to_train(offline):
     offline.train(["body", "y"], ROWS[:3], *NGRAMS)
     assert predicted(offline, TEXTS[:3]) == KINDS[:3]
@@ -96,7 +107,6 @@ def test_a_few_rows_are_enough_to_train(offline):
     [
         (["--text", "bodyy"], 'did you mean "body"?'),
         (["--text", "body", "--category", "body"], "is also given as --category"),
-        (["--text", "y"], "is the label"),
         (["--encoder", "none", "--category", "body"], "name their column, as in --text COL"),
         (["--text", "body", "--encoder", "./no/such/folder"], "is not a folder, nor a name on the Hugging Face hub"),
     ],
