@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from demur.quality import late_truth
 from demur.quality.disputes import with_unconfirmed
 from demur.quality.doubts import assisted_rate
 from demur.quality.shapes import Answered, AuditedErrorRate, Estimate, Rates, ReportedErrorRate
@@ -51,18 +52,18 @@ def reject_sample(traffic: Sequence[Traffic]) -> Sample:
 
 
 def error_sample(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> Sample:
-    wrong, right = (_weighed(_of(labels, "audit", outcome)) for outcome in (Outcome.WRONG, Outcome.RIGHT))
-    heaviest = _heaviest(traffic)
+    evidence, heaviest = late_truth.as_audits(labels), _heaviest(traffic, labels)
+    wrong, right = (_weighed(_of(evidence, "audit", outcome)) for outcome in (Outcome.WRONG, Outcome.RIGHT))
     return Sample(wrong, right, heaviest, heaviest)
 
 
 def audited_error_rate(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> AuditedErrorRate | None:
-    wrong, right = (_of(labels, "audit", outcome) for outcome in (Outcome.WRONG, Outcome.RIGHT))
-    sample = error_sample(traffic, labels)
-    found = assisted_rate(traffic, labels, sample.part, sample.rest, sample.heaviest_part) or sample.interval()
+    sample, evidence = error_sample(traffic, labels), late_truth.as_audits(labels)
+    wrong, right = (_of(evidence, "audit", outcome) for outcome in (Outcome.WRONG, Outcome.RIGHT))
+    found = assisted_rate(traffic, evidence, sample.part, sample.rest, sample.heaviest_part) or sample.interval()
     if found is None:
         return None
-    found = with_unconfirmed(found, labels)
+    found = with_unconfirmed(found, evidence)
     return AuditedErrorRate(**vars(found), audits=count(wrong + right, "labels"), errors=count(wrong, "labels"))
 
 
@@ -80,7 +81,8 @@ def rates_of(window: Window, classes: Sequence[str]) -> Rates:
         audited_error_rate=audited_error_rate(traffic, labels),
         expected_error_rate=ratio(total(traffic, "expected_errors"), total(traffic, "expecting")),
         reported_error_rate=_reported(labels, accepted),
-        unmeasured=count((row for row in traffic if not row.auditable), "accepted"),
+        feedback=late_truth.figures(traffic, labels),
+        unmeasured=count((row for row in traffic if not (row.auditable or row.cohort.complete_feedback)), "accepted"),
         audits=_answered(labels, "audit", count(traffic, "audits"), 0),
         reviews=_answered(labels, "review", queued := count(traffic, "reviews"), rejected - queued),
         risk=_risk(traffic, labels),
@@ -97,10 +99,11 @@ def _weighed(labels: Sequence[Labels], weights: str = "weights", squares: str = 
     return Weighed(total(labels, weights), total(labels, squares))
 
 
-def _heaviest(traffic: Sequence[Traffic]) -> float:
+def _heaviest(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> float:
     """The largest weight that an audit could have had, whether or not one with that weight was drawn."""
     groups = ((row.sums["weights"], row.sums["accepted"]) for row in traffic if row.auditable)
-    return heaviest_weight((weights / accepted, accepted) for weights, accepted in groups if accepted)
+    of_audits = heaviest_weight((weights / accepted, accepted) for weights, accepted in groups if accepted)
+    return late_truth.heaviest(traffic, labels, of_audits)
 
 
 def _estimate(interval: Interval | None) -> Estimate | None:
@@ -130,11 +133,11 @@ def _risk(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> Estimate | No
     known = total(traffic, "review_costs") / priced
     if not accepted:
         return Estimate(estimate=known, lower=known, upper=known)
-    audits = _of(labels, "audit", Outcome.RIGHT, Outcome.WRONG)
+    audits = _of(late_truth.as_audits(labels), "audit", Outcome.RIGHT, Outcome.WRONG)
     if (weights := total(audits, "priced")) < 0.5:  # each weighs 1 or more
         return None
     highest = total(audits, "lost", "spared") / weights
-    heaviest = _heaviest(traffic) * highest
+    heaviest = _heaviest(traffic, labels) * highest
     found = share(
         _weighed(audits, "lost", "lost_squares"), _weighed(audits, "spared", "spared_squares"), heaviest, heaviest
     )
@@ -151,14 +154,14 @@ def class_samples(window: Window, classes: Sequence[str]) -> dict[RateName, Samp
     """Verdicts are scaled up to all rejected decisions, and audits to all accepted ones. Empty until both are known."""
     traffic, labels = window.traffic, window.labels
     verdicts = _of(labels, "review", Outcome.REJECTED) + _of(labels, "correction", Outcome.REJECTED)
-    audits = _of(labels, "audit", Outcome.RIGHT, Outcome.WRONG)
+    audits = _of(late_truth.as_audits(labels), "audit", Outcome.RIGHT, Outcome.WRONG)
     accepted, rejected = total(traffic, "accepted"), total(traffic, *REASONS)
     if (accepted and not audits) or (rejected and not verdicts):
         return {}
 
     per_verdict = ratio(rejected, total(verdicts, "weights")) or 1.0
     per_audit = ratio(accepted, total(audits, "weights")) or 1.0
-    heaviest = _heaviest(traffic) * per_audit
+    heaviest = _heaviest(traffic, labels) * per_audit
     cells: dict[tuple[str | None, Outcome], Weighed] = defaultdict(Weighed)
     for rows, scale in ((verdicts, per_verdict), (audits, per_audit)):
         for row in rows:

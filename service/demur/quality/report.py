@@ -16,6 +16,7 @@ from demur.records.buckets import HOUR
 from demur.records.cohorts import Cohort
 from demur.registry import history
 from demur.reviews import queue
+from demur.reviews.checks import RANDOM_SOURCES, Source
 
 _MOST_REVISIONS = 100
 
@@ -46,7 +47,9 @@ def report(tx: Transaction, name: str, monitor: Monitor | None, version: int | N
         targets = TargetsInForce.model_validate(Targets(), from_attributes=True)
         drift = recent_drift = Drift(status="unknown", version=stored.version, since=_date(counted.since), decisions=0)
     settings = monitor.model.settings if monitor else Settings()
-    team = reviewers.Team(reviewers.read(tx, name, version, counted))
+    complete = any(cohort.complete_feedback for cohort in known.values())
+    unbiased = RANDOM_SOURCES | {Source.FEEDBACK} if complete else RANDOM_SOURCES
+    team = reviewers.Team(reviewers.read(tx, name, version, counted), unbiased)
     labels = counted.only(wanted).labels
     return Quality(
         model=name,

@@ -17,7 +17,7 @@ class Estimate(BaseModel):
 
 
 class AuditedErrorRate(Estimate):
-    audits: int = Field(description="The answered audits that it rests on.")
+    audits: int = Field(description="The answered audits that it rests on, and the labels of complete feedback.")
     errors: int
 
 
@@ -28,6 +28,13 @@ class ReportedErrorRate(BaseModel):
     at_least: float = Field(description="errors / all accepted decisions")
     labels: int
     errors: int
+
+
+class FeedbackFigures(BaseModel):
+    """How much of the complete feedback on the accepted decisions has come."""
+
+    received: int
+    awaited: int
 
 
 class Answered(BaseModel):
@@ -48,7 +55,8 @@ class Rates(BaseModel):
     audited_error_rate: AuditedErrorRate | None
     expected_error_rate: float | None = Field(description="From the probabilities: it trusts their calibration.")
     reported_error_rate: ReportedErrorRate | None
-    unmeasured: int = Field(description="Accepted decisions that had no chance of an audit.")
+    feedback: FeedbackFigures | None = Field(description="Null unless the setting `feedback` is `complete`.")
+    unmeasured: int = Field(description="Accepted decisions that had no chance of an audit or of complete feedback.")
     audits: Answered
     reviews: Answered
     risk: Estimate | None = Field(description="The mean 0-1-c cost of the decisions whose policy had a cost.")

@@ -11,7 +11,7 @@ from demur.records import cohorts, counts
 from demur.records.buckets import DAY, HOUR, MINUTE, TIERS, floor_to
 from demur.records.cohorts import Cohort
 from demur.records.counts import DOUBTS, LABELS, TRAFFIC, WORK, Outcome
-from demur.records.labels import DISPUTED, RECHECKED
+from demur.records.labels import AUDIT_WITH_FEEDBACK, DISPUTED, RECHECKED
 from demur.reviews import queue
 
 Sums = Mapping[str, float]
@@ -133,7 +133,8 @@ def series(tx: Transaction, model: str, version: int | None, window: Window, ste
     bundles, since, start = _bundles(tx, model, version), window.since, f"bucket / {step} * {step}"
     traffic_sums = ("accepted", *counts.REASONS, "reviews", "audits", "weights", "expecting", "expected_errors")
     traffic = TRAFFIC.read(tx, bundles, since, [start, "bundle", "band"], traffic_sums)
-    by, of_audits = [start, "bundle", "result", "source"], f"source IN ('audit', '{DISPUTED}', '{RECHECKED}')"
+    sources = "audit", "feedback", AUDIT_WITH_FEEDBACK, DISPUTED, RECHECKED
+    by, of_audits = [start, "bundle", "result", "source"], f"source IN ({', '.join(map(repr, sources))})"
     audits = LABELS.read(tx, bundles, since, by, ("labels", "weights", "squares"), of_audits)
     verdicts = {at: sums["verdicts"] for (at,), sums in WORK.read(tx, bundles, since, [start], ("verdicts",))}
 
