@@ -18,6 +18,7 @@ import { lineToCopy, policyChange, puttingInForce } from "./change.js";
 import { controls } from "./controls.js";
 import { curveChart } from "./curve.js";
 import { KIND_NAMES, KINDS, kindOf, startingPolicy, roundUp } from "./kinds.js";
+import { liveCard } from "./live-switch.js";
 import { classesCard, figures, preview, SOLVE_TIMEOUT_MS, warnings } from "./expected-rates.js";
 import { fromQuery, toQuery } from "./trial.js";
 
@@ -44,10 +45,10 @@ export function show(main, view) {
   // A trial belongs to one model, so the menu's links leave it behind.
   const title = servedModelMenu(main, { ...view, query: new URLSearchParams() });
   if (!title || !name) return main.prepend(modelProblems(view));
-  const body = h("div");
+  const [liveSwitch, body] = [h("div"), h("div")];
   const head = h("div.page-head", title, h("p.muted", "Trying a policy changes nothing in the service."));
   const reporter = changeReporter(name, view, () => refresh());
-  fill(main, head, modelProblems(view), reporter.element, body);
+  fill(main, head, modelProblems(view), reporter.element, liveSwitch, body);
 
   const tried = trials.of(view.me);
   if (view.query.size) tried.set(name, view.query);
@@ -87,15 +88,17 @@ export function show(main, view) {
   };
 
   const refresh = live(body, signal, read, (loaded) => {
+    const why = whyReadOnly(view.me, name, loaded.inForce.settings);
+    if (shown?.loaded.inForce.revision !== loaded.inForce.revision || basis(shown.loaded) !== basis(loaded))
+      fill(liveSwitch, liveCard(name, loaded.model.policy, loaded.inForce, why ? null : reporter.propose));
     if (shown && basis(shown.loaded) === basis(loaded)) return shown.update?.((shown.loaded = loaded));
     shown?.stop.abort();
     shown = { loaded, stop: new AbortController() };
     if (!loaded.curve.rows) {
-      const why = h("p", "It was trained without calibration rows. Train it again with --holdout to explore policies.");
-      return fill(body, emptyState("chart", "Nothing is known of this version’s rates", why));
+      const cause = h("p", "It was trained without calibration rows. Train it again with --holdout to explore policies.");
+      return fill(body, emptyState("chart", "Nothing is known of this version’s rates", cause));
     }
     const first = fromQuery(tried.get(name) ?? view.query, loaded.model, loaded.served.expected);
-    const why = whyReadOnly(view.me, name, loaded.inForce.settings);
     const ending = why ? lineToCopy(why) : puttingInForce(loaded.model.policy, put);
     const { element, update } = explorer(loaded, first, keep, ending, AbortSignal.any([signal, shown.stop.signal]));
     shown.update = update;

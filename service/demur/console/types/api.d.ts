@@ -112,6 +112,7 @@ declare namespace Api {
     version: number | null;
     shadow: number | null;
     policy: Policy | null;
+    live: boolean;
     review_everything: boolean;
     managed_by: "anyone" | "file";
     guidelines: string;
@@ -274,7 +275,47 @@ declare namespace Api {
 
   // Quality
 
+  /** JSON has no infinity, so a threshold may be "inf" or "-inf". */
+  interface Thresholds {
+    kind: string;
+    threshold?: number | string;
+    thresholds?: (number | string)[];
+    lower?: number | string;
+    upper?: number | string;
+  }
+
+  interface Balance {
+    counted: number;
+    allowed: number;
+    allowance: number;
+    decisions: number;
+    thresholds: Thresholds;
+    audit_chance: number;
+  }
+
+  interface LivePoint extends Balance {
+    at: string;
+    version: number;
+    reject_rate: number;
+    review_rate: number;
+  }
+
+  interface Live extends Balance {
+    state: "holding" | "recovering" | "blind";
+    promise: string;
+    action: string;
+    policy: Policy;
+    since: string;
+    confidence: number;
+    first_allowance: number;
+    unchecked: number;
+    audits: number;
+    closest_class: string | null;
+    series: LivePoint[];
+  }
+
   interface Quality {
+    live: Live | null;
     until: string;
     step: number;
     decisions: number;
