@@ -15,8 +15,8 @@ const SECTIONS = [
   { name: "quality", title: "Quality", role: "monitor", show: quality },
   { name: "policy", title: "Policy", role: "monitor", show: policy },
   { name: "versions", title: "Versions", role: "monitor", show: versions },
-  { name: "guidelines", title: "Guidelines", role: "owner", show: guidelines },
   { name: "decisions", title: "Decisions", role: "admin", show: decisions },
+  { name: "guidelines", title: "Guidelines", role: "owner", show: guidelines },
 ];
 
 /** @param {User} me */
