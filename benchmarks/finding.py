@@ -1,6 +1,7 @@
 """Lookups and pages among few and many decisions: python -m benchmarks.finding
 
-The store is timed directly, since HTTP would add the same to both and flatter the ratio. The two sizes take turns.
+The store is timed directly, since HTTP would add the same to both and flatter the ratio. The two sizes take turns, and
+the time is CPU time, PostgreSQL's included, so that other work on the machine does not count.
 Each has the same number of rare decisions, spread over all of its time, so that both give pages of the same length.
 """
 
@@ -13,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ import numpy as np
 from demur.auth.scopes import EVERYTHING, Scope
 from demur.db import open_database
 from demur.db.database import Database, Transaction
+from demur.db.sqlite import Sqlite
 from demur.decisions.finding import blocks, listing, old_labels, segments
 from demur.decisions.finding.filters import Filters
 from demur.predict.recording import NewRequest, StoredRule
@@ -98,6 +101,13 @@ class Store:
             fill(database, size)
         self.database, self.size, self.mask = database, size, database.write(load_mask)
         self.start = database.read(lambda tx: ids.time_of(tx.value("SELECT min(id) FROM requests")))
+        on_server = not isinstance(database, Sqlite)
+        query = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'demur'"
+        self._backends = [pid for (pid,) in database.read(lambda tx: tx.run(query))] if on_server else []
+
+    def cpu_seconds(self) -> float:
+        nanoseconds = sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in self._backends)
+        return nanoseconds / 1e9 + time.thread_time()
 
     def page(self, scope: Scope, filters: Filters, days: tuple[int, int] | None = None) -> int:
         if days:
@@ -126,9 +136,9 @@ def timed(stores: list[Store], rounds: int, work, *arguments, asked: str = "") -
     """The fastest of the rounds, for each size."""
     times, found = [math.inf] * 2, [0] * 2
     for _, (i, store) in product(range(rounds), enumerate(stores)):
-        started = time.perf_counter()
+        started = store.cpu_seconds()
         found[i] = work(store, *arguments)
-        times[i] = min(times[i], (time.perf_counter() - started) * 1e3)
+        times[i] = min(times[i], (store.cpu_seconds() - started) * 1e3)
     return Timed(times[1] / times[0], *times, tuple(found), asked)
 
 

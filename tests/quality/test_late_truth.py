@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from pytest import approx
 from scipy.stats import binomtest
 
 from demur.auth.scopes import EVERYTHING
@@ -17,6 +16,8 @@ from demur.records.cohorts import Cohort
 from demur.records.counts import Outcome
 from demur.registry import revisions
 from tests.support.store import ACCEPTED, CLASSES, REJECTED
+
+approx = pytest.approx
 
 
 def report(database, decisions, names):

@@ -40,15 +40,15 @@ export function evidenceCard(quality) {
   const row = (title, rate, basis) => [[title, h("span.muted.basis", basis)], rate == null ? UNKNOWN : percent(rate)];
   const rows = [
     row(
-      "Audits",
+      quality.feedback ? "Feedback and audits together" : "Audits",
       audited?.estimate,
-      `${audited ? `${interval(audited)}. ` : ""}${count(audits.answered)} answered, ${count(audits.open)} open, ${count(audits.unanswered)} unanswered.`,
+      `${audited ? `${interval(audited)}. ` : ""}${count(audits.answered)} ${quality.feedback ? "audits " : ""}answered, ${count(audits.open)} open, ${count(audits.unanswered)} unanswered.`,
     ),
     row(
       "Feedback from callers",
       reported?.estimate,
       reported
-        ? `${count(reported.errors)} wrong in ${plural(reported.labels, "reported label")}, or ${percent(reported.at_least)} of all accepted. This is not a random sample.`
+        ? `${count(reported.errors)} wrong in ${plural(reported.labels, "reported label")}, or ${percent(reported.at_least)} of all accepted. ${quality.feedback ? `${count(quality.feedback.awaited)} are still to come.` : "This is not a random sample."}`
         : "No true label was reported.",
     ),
     row("The model’s own estimate", quality.expected_error_rate, "It holds only while the model is well calibrated."),

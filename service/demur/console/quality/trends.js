@@ -61,7 +61,9 @@ export function errorRateCard(quality) {
   if (!whole) {
     const why = quality.audits.open
       ? `${plural(quality.audits.open, "audit")} in the queue will give the first figure.`
-      : "It takes verdicts on audits: accepted decisions drawn at random, as the setting audit_rate says.";
+      : quality.feedback
+        ? "It takes feedback on this period’s decisions. If the truth comes late, choose a longer period."
+        : "It takes verdicts on audits: accepted decisions drawn at random, as the setting audit_rate says.";
     return card("Audited error rate", null, noData("Not known yet. ", why));
   }
   const rates = quality.series.map((point) => point.audited_error_rate);
@@ -112,9 +114,9 @@ export function errorRateCard(quality) {
     rate
       ? [
           `${percent(rate.estimate)} (${interval(rate)})`,
-          `${count(rate.errors)} wrong in ${plural(rate.audits, "audit")}`,
+          `${count(rate.errors)} wrong in ${plural(rate.audits, quality.feedback ? "true label" : "audit")}`,
         ]
-      : ["No audits"];
+      : [quality.feedback ? "No true labels" : "No audits"];
   return card(
     "Audited error rate",
     legend([

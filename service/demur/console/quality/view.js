@@ -86,7 +86,10 @@ function headline(quality) {
     figure(
       "Audited error rate",
       percent(audited?.estimate),
-      audited ? `${interval(audited)}, from ${plural(audited.audits, "audit")}` : "No audit is answered yet",
+      audited
+        ? `${interval(audited)}, from ${plural(audited.audits, quality.feedback ? "true label" : "audit")}`
+        : `No ${quality.feedback ? "true label has come" : "audit is answered"} yet`,
+      quality.feedback && h("span.basis", `Feedback is still to come for ${count(quality.feedback.awaited)}`),
       audited &&
         quality.unmeasured > 0 &&
         h("strong.moved.basis", `Covers only ${percent(1 - quality.unmeasured / accepted)} of the accepted`),

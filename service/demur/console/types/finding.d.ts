@@ -4,6 +4,9 @@ declare namespace Api {
   interface Decision {
     reference: string | null;
   }
+  interface Quality {
+    feedback: { received: number; awaited: number } | null;
+  }
   interface ListedDecision {
     id: string;
     model: string;

@@ -192,11 +192,13 @@ class _Search:
         the order of its ids. With only the first columns, SQLite walks through every row that equals them.
         """
         columns = ("bundle", *index.keys, "caller", index.order)
+        own = f"({', '.join(columns[:-1])}) = ({', '.join('?' * len(key))}, ?)"  # Other keys' lists are not read.
+        more = tuple(f"CASE WHEN {own} THEN {column} END" for column in index.more)
         rows = self.tx.run(
-            f"""SELECT {", ".join(columns + index.more)} FROM {index.table}
+            f"""SELECT {", ".join(columns + more)} FROM {index.table}
                 WHERE {index.condition} AND ({", ".join(columns)}) < ({", ".join("?" * len(columns))})
                 ORDER BY {" DESC, ".join(columns)} DESC LIMIT ?""",
-            *(*key, caller, before, limit),
+            *((*key, caller) * len(more) + (*key, caller, before, limit)),
         )
         return [row[len(key) :] for row in rows if row[: len(key)] == key]
 

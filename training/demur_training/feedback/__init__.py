@@ -1,0 +1,1 @@
+"""`demur feedback`."""
