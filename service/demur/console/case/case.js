@@ -2,10 +2,11 @@
 
 import { h } from "../core/dom.js";
 import { card } from "../core/components.js";
-import { context, isEmpty } from "./context.js";
+import { context, excerpt, isEmpty } from "./context.js";
 import { features } from "./features.js";
 import { image } from "./image.js";
 import { text } from "./text.js";
+import { knownVersionOf } from "./versions.js";
 
 /**
  * If `version` is null, the features are shown without their usual ranges.
@@ -31,6 +32,19 @@ export function caseCards(item, version) {
     hasContext && card("Context", null, context(item.context)),
     instance && others.length > 0 && features(instance, others, version),
   ];
+}
+
+/**
+ * One line for a list: the start of each text, then the context. It needs the case's version to have been fetched.
+ * @param {Api.Case} item
+ */
+export function caseExcerpt(item) {
+  const own = (knownVersionOf(item)?.features ?? []).map(({ name, type }) => {
+    const value = item.instance?.[name];
+    if (type === "image") return value ? "[image]" : "";
+    return type === "text" ? (value instanceof Object ? value.start : value) : "";
+  });
+  return excerpt([own.filter(Boolean).join(" · "), item.context]);
 }
 
 /**

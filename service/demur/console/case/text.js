@@ -13,8 +13,8 @@ export function text(value) {
   const whole = `${value ?? ""}`;
   if (!whole.trim()) return h("p.muted", "The text is empty.");
   const box = h("div.case-text");
-  /** @param {number} at Moved on by one if it lies inside a character, such as an emoji. */
-  const boundary = (at) => at + Number(/[\udc00-\udfff]/.test(whole[at] ?? ""));
+  /** @param {number} at Moved to the end of its word if that is near, and never left inside an emoji. */
+  const boundary = (at) => at + (/^\S{0,30}\s|^[\udc00-\udfff]/.exec(whole.slice(at, at + 31))?.[0].length ?? 0);
   /** @type {(from: number, to?: number) => HTMLElement} */
   const part = (from, to) => h("p.text", { dir: "auto", tabindex: -1 }, whole.slice(from, to));
   if (whole.length < START + LEAST_FOLDED + END) {

@@ -99,6 +99,7 @@ function onKey(event) {
   const isText = isCharacter(event) || isComposing(event) || key === "Dead";
   const isNewLine = targetOf(event).matches("textarea") && !event.ctrlKey && !event.metaKey;
   if (!isText && (key === "Escape" || (key === "Enter" && inField(event) && !isNewLine))) return endTyping();
+  if (targetOf(event).closest("dialog.viewer")) return; // Its keys zoom, and no shortcut runs while it is open.
 
   const now = Date.now();
   if (isText || key === "Tab" || key === "Enter") {

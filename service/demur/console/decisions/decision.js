@@ -24,7 +24,7 @@ export function decision(main, id, list, { catalog, settings, signal }) {
   fill(main, h("div.page-head", h("div", back, title), h("code.full-id", id)), body);
 
   /** @returns {Promise<Api.Decision>} */
-  const read = () => get(path`v1/decisions/${id}`);
+  const read = () => get(path`v1/decisions/${id}?images=false`);
   async function readWithVersion() {
     const found = await read();
     return { found, version: await versionOf(found) };

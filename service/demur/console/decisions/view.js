@@ -1,6 +1,7 @@
 // #/decisions lists reviews, the escalated ones first, or all decisions. #/decisions/ID is one decision.
 
-import { excerpt } from "../case/context.js";
+import { caseExcerpt } from "../case/case.js";
+import { versionOf } from "../case/versions.js";
 import { address } from "../core/address.js";
 import { get, path, serviceNow } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
@@ -64,9 +65,10 @@ export function show(main, view) {
     const page = await get(
       path`v1/reviews?status=${overdue ? "pending" : status}&overdue=${String(overdue)}&model=${model ?? ""}&limit=${PAGE}&cursor=${cursor}`,
     );
+    for (const review of page.reviews) await versionOf(review);
     return [page.reviews, page.next_cursor];
   }
-  const columns = ["Case", "Model", "Context", "Suggestion", "Label", numeric("Age")];
+  const columns = ["Case", "Model", "Excerpt", "Suggestion", "Label", numeric("Age")];
   const refresh = pagedList(list, link({}), view, readPage, (reviews) =>
     reviews.length ? table("Reviews, oldest first", columns, reviews.map(row)) : noReviews(status),
   );
@@ -105,7 +107,7 @@ function row(review) {
       review.kind === "audit" && h("span.pill.plain", "audit"),
       review.overdue && h("span.pill.bad", { title: review.due_at && `Due ${dateTime(review.due_at)}` }, "overdue"),
     ),
-    h("span.excerpt", { dir: "auto" }, excerpt(review.context) || UNKNOWN),
+    h("span.excerpt", { dir: "auto" }, caseExcerpt(review) || UNKNOWN),
     h("bdi", review.suggestion ?? UNKNOWN),
     h("bdi", review.label ?? UNKNOWN),
     h("span", { title: dateTime(review.created_at) }, duration((serviceNow() - Date.parse(review.created_at)) / 1000)),
