@@ -15,7 +15,7 @@ from typer import Argument, Option
 from demur.errors import InvalidInput, show
 from demur.outputs import utf8_stdout, writing
 from demur.rejection.links import Link
-from demur_training.choices import MULTILINGUAL_ENCODER, TEXT_ENCODER, CalibratorName, Loss, RecipeName
+from demur_training.choices import IMAGE_ENCODER, MULTILINGUAL_ENCODER, TEXT_ENCODER, CalibratorName, Loss, RecipeName
 from demur_training.examples import commands as examples
 from demur_training.options import Data, DateOrder, Decimal, Encoding, Label, Missing, Sheet
 
@@ -64,14 +64,20 @@ def train(
         list[str] | None, Option(metavar="COL", help="A column of booleans, such as 0 and 1. May be repeated.")
     ] = None,
     text: Annotated[list[str] | None, Option(metavar="COL", help="A column of free text. May be repeated.")] = None,
+    image: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column of image paths, relative to the table. May be repeated.")
+    ] = None,
     encoder: Annotated[
         str | None,
         Option(
             metavar="NAME|FOLDER|none",
             help="A pretrained model from the Hugging Face hub or a folder. With none, text is read as n-grams alone, "
             f"and nothing is downloaded. For languages other than English: {MULTILINGUAL_ENCODER}",
-            show_default=f"for text, {TEXT_ENCODER}",
+            show_default=f"for text, {TEXT_ENCODER}; for images, {IMAGE_ENCODER}",
         ),
+    ] = None,
+    image_encoder: Annotated[
+        str | None, Option(metavar="NAME|FOLDER", help="The encoder of the images, where --encoder is for the texts.")
     ] = None,
     holdout: Annotated[
         float | None, Option(help="The share of rows kept for calibration; 0 trains on all.", show_default="0.2")
@@ -102,11 +108,14 @@ def train(
     options = from_table.TrainOptions(
         label=_label(data, label),
         ignore=ignore or (),
-        types=_types({"category": category, "number": number, "date": date, "boolean": boolean, "text": text}),
+        types=_types(
+            {"category": category, "number": number, "date": date, "boolean": boolean, "text": text, "image": image}
+        ),
         holdout=from_table.TrainOptions.holdout if holdout is None else holdout,
         calibration=calibration,
         weight=weight,
         encoder=encoder,
+        image_encoder=image_encoder,
         earlier=EarlierVersions.of(out),
         model=ModelOptions(loss, recipe, seed, cost, beta, _correction(calibrator, class_shares)),
     )
@@ -117,12 +126,19 @@ def train(
 @app.command("import")
 def import_(
     calibration: Annotated[Path, Option(help="Labelled rows that the model was not trained on.")],
-    link: Annotated[Link, Option(metavar="LINK", help="The scores: probabilities, softmax (logits) or an OVA loss.")],
     out: Out,
+    link: Annotated[
+        Link | None, Option(metavar="LINK", help="The scores: probabilities, softmax (logits) or an OVA loss.")
+    ] = None,
     label: Label = None,
     graph: Annotated[
         Path | None, Argument(metavar="[MODEL.onnx]", help="Without it, callers send their own model's scores.")
     ] = None,
+    pretrained: Annotated[
+        str | None, Option(metavar="NAME|FOLDER", help="A Hugging Face text or image classifier, instead of a graph.")
+    ] = None,
+    text: Annotated[str | None, Option(metavar="COL", help="With --pretrained: the column of texts.")] = None,
+    image: Annotated[str | None, Option(metavar="COL", help="With --pretrained: the column of image paths.")] = None,
     classes: Annotated[str | None, Option(metavar="A,B", help="The classes, in the order of the scores.")] = None,
     calibrator: Calibrator = CalibratorName.NONE,
     class_shares: ClassShares = None,
@@ -134,21 +150,43 @@ def import_(
     missing: Missing = None,
     sheet: Sheet = None,
 ) -> None:
-    """Make a bundle from an ONNX graph, or from a model's scores alone."""
+    """Make a bundle from an ONNX graph, from a Hugging Face classifier, or from a model's scores alone."""
+    if pretrained is None:
+        if link is None:
+            raise InvalidInput("is required: probabilities, softmax (for logits) or an OVA loss", "--link")
+        if text or image or calibration.is_dir():
+            raise InvalidInput("--text, --image and a folder of images go with --pretrained")
+    elif graph or output or link not in (None, Link.SOFTMAX):
+        raise InvalidInput("takes no graph, --output or --link: the model says what its scores are", "--pretrained")
+    elif bool(text) == bool(image or calibration.is_dir()):
+        raise InvalidInput("needs one of --text COL, --image COL and a folder of images", "--pretrained")
     from demur.bundle.folder import check_writable
     from demur_training.earlier import EarlierVersions
     from demur_training.importing.importer import ImportOptions, import_model
     from demur_training.publishing import publish
-    from demur_training.tables.table import ReadOptions
+    from demur_training.tables.table import FOLDER_IMAGE, ReadOptions
 
     check_writable(out)
     names = None if classes is None else _items(classes)
     correction = _correction(calibrator, class_shares)
     options = ImportOptions(
-        _label(calibration, label), link, names, ignore or (), output, correction, EarlierVersions.of(out)
+        _label(calibration, label),
+        link or Link.SOFTMAX,
+        names,
+        ignore or (),
+        output,
+        correction,
+        EarlierVersions.of(out),
     )
     reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
-    print(publish(import_model(graph, calibration, options, reading), out))
+    if pretrained is None:
+        parts = import_model(graph, calibration, options, reading)
+    else:
+        from demur_training.importing.pretrained import import_pretrained
+
+        column = text or image or FOLDER_IMAGE
+        parts = import_pretrained(pretrained, "text" if text else "image", column, calibration, options, reading)
+    print(publish(parts, out))
 
 
 @app.command()

@@ -21,6 +21,7 @@ _EXTRAS = {
     "tokenizers": "train",
     "torch": "train",
     "transformers": "train",
+    "PIL": "image",
     "authlib": "sso",
     "joserfc": "sso",
     "psycopg": "postgres",
@@ -66,7 +67,7 @@ def main(arguments: list[str] | None = None) -> None:
     except ModuleNotFoundError as error:
         if error.name not in _EXTRAS:
             raise
-        extra = "train" if arguments[:1] == ["train"] else _EXTRAS[error.name]
+        extra = "train" if arguments[:1] == ["train"] or "--pretrained" in arguments else _EXTRAS[error.name]
         _fail(f'this needs the "{extra}" extra. In a clone of Demur, run: pip install ".[{extra}]"')
 
 

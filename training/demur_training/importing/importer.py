@@ -62,10 +62,10 @@ def import_model(onnx: Path | None, calibration: Path, options: ImportOptions, r
     checked_calibration(parts)
     check_link(parts.scores, options.link, single=bool(parts.manifest.graph and parts.manifest.graph.single_score))
     check_order(parts.scores, parts.labels, parts.manifest.classes)
-    return _corrected(parts, options.correction)
+    return corrected(parts, options.correction)
 
 
-def _corrected(parts: BundleParts, options: CorrectionOptions) -> BundleParts:
+def corrected(parts: BundleParts, options: CorrectionOptions) -> BundleParts:
     """Fits the calibrator. Its rows are removed from the calibration rows, since reusing them would bias bounds."""
     rows, name = checked_calibration(parts), options.calibrator
     shares = options.shares(parts.manifest.classes, rows.labels)

@@ -22,10 +22,14 @@ _MANY_CUT = 0.01
 
 
 def train_on_content(
-    prepared: Prepared, encoder: str | None, options: ModelOptions, shares: Floats | None
+    prepared: Prepared,
+    encoder: str | None,
+    options: ModelOptions,
+    shares: Floats | None,
+    image_encoder: str | None = None,
 ) -> BundleParts:
     training, held = prepared.training, prepared.calibration
-    features, encoders = with_encoders(prepared.features, training.contents, encoder)
+    features, encoders = with_encoders(prepared.features, training.contents, encoder, image_encoder)
     embeddings = embed_features(features, encoders, training.contents)
     for name, own in embeddings.items():
         if (cut := float(np.mean(own.cut))) > _MANY_CUT:

@@ -29,7 +29,7 @@ def train(data: Path, options: TrainOptions, reading: ReadOptions) -> BundlePart
     if prepared.training.contents:
         from demur_training.networks.from_content import train_on_content  # Tables alone need none of its packages.
 
-        parts = train_on_content(prepared, options.encoder, options.model, shares)
+        parts = train_on_content(prepared, options.encoder, options.model, shares, options.image_encoder)
     else:
         parts = _train_on_columns(prepared, options.model, shares)
 

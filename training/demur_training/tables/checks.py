@@ -9,6 +9,7 @@ from demur.arrays import Floats, Ints
 from demur.bundle.manifest import CategoryFeature, Feature, NumberFeature
 from demur.errors import show, show_all
 from demur.rounding import percent
+from demur_training.tables.images import names_images
 from demur_training.tables.table import Table
 from demur_training.tables.texts import is_free_text
 
@@ -55,6 +56,8 @@ def _type_warning(table: Table, feature: Feature, values: Floats) -> str | None:
             return f"may hold a spreadsheet's day numbers, and is taken as a number; if so, give --date {name}"
         if texts.str.contains(r"^0\d\d+$").any():
             return f"has leading zeros, as codes do, and is taken as a number; consider --category {name}"
+    if feature.type == "category" and feature.had_rare and names_images(table, feature.name):
+        return f"names image files, and is taken as a category. Give --image {name} to learn from the images"
     if is_free_text(table, feature):
         return (
             "is free text, which cannot be learnt from as a category. "

@@ -22,13 +22,14 @@ from demur.errors import InvalidInput, show, show_all
 from demur_training.messages import grid, warn
 from demur_training.tables.ambiguity import is_missing
 from demur_training.tables.dates import read_dates, share_of_dates
+from demur_training.tables.images import image_feature
 from demur_training.tables.numbers import read_numbers, share_of_numbers
 from demur_training.tables.table import Table
 from demur_training.tables.texts import text_feature
 from demur_training.tables.units import share_with_one_unit
 from demur_training.tables.values import read_column
 
-FeatureType = Literal["number", "category", "date", "boolean", "text"]
+FeatureType = Literal["number", "category", "date", "boolean", "text", "image"]
 
 _BINS = 10
 _MANY = 20
@@ -98,6 +99,8 @@ def _feature(table: Table, name: str, kind: FeatureType, rows: Mask) -> Feature 
     """None if these rows hold no value."""
     if kind == "text":
         return text_feature(name, table.feature_cells(name).filter(rows))
+    if kind == "image":
+        return image_feature(name, table.feature_cells(name).filter(rows))
     if kind == "category":
         cells = table.feature_cells(name).filter(rows)
         return None if is_missing(cells).all() else category_feature(name, cells)

@@ -11,11 +11,15 @@ import polars as pl
 
 from demur.arrays import Mask
 from demur.bundle.images.files import check_size, file_of
+from demur.bundle.manifest import ImageFeature
 from demur.errors import InvalidInput, show
 from demur_training.messages import printable, say, warn
 from demur_training.tables.table import Table
+from demur_training.tables.texts import text_feature
 
 Place = Path | str  # a file, or a data: URL
+
+_LOOKED_AT = 9
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,21 @@ class ImageFiles(Sequence[bytes | None]):
             return ImageFiles(self.places[rows])
         place = self.places[rows]
         return None if place is None else _read(place)
+
+
+def image_feature(name: str, cells: pl.Series) -> ImageFeature | None:
+    """None if every cell is empty. An image is missing in the same way as a text."""
+    like = text_feature(name, cells)
+    return like and ImageFeature(name=name, encoder="image", had_missing=like.had_missing, histogram=like.histogram)
+
+
+def names_images(table: Table, column: str) -> bool:
+    """Whether a column's first values are paths of images."""
+    first = table.keep(np.arange(len(table)) < _LOOKED_AT)
+    return (
+        sum(place is not None and not problem_with(place) for place in image_files(first, column).places)
+        > len(first) / 2
+    )
 
 
 def image_files(table: Table, column: str) -> ImageFiles:

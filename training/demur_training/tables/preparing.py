@@ -1,7 +1,7 @@
 """Reads a labelled file, and splits it into typed rows for training and for calibration. Needs no torch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,15 @@ from demur.errors import InvalidInput, show, show_all
 from demur_training.earlier import EarlierVersions
 from demur_training.messages import say, warn
 from demur_training.tables.checks import table_warnings
-from demur_training.tables.contents import cells_of
+from demur_training.tables.contents import cells_of, image_names
 from demur_training.tables.cycles import with_cycles
 from demur_training.tables.features import FeatureType, learn_features, summary, with_constants_unused
+from demur_training.tables.images import with_readable_images
 from demur_training.tables.labels import classes_in, labelled_rows, read_labels, with_class_spelling
 from demur_training.tables.numbers import read_numbers
 from demur_training.tables.reading import read_table
 from demur_training.tables.splitting import held_out
-from demur_training.tables.table import ReadOptions, Table
+from demur_training.tables.table import FOLDER_IMAGE, ReadOptions, Table
 from demur_training.tables.texts import is_free_text
 from demur_training.tables.values import read_values
 
@@ -34,6 +35,7 @@ class TableOptions:
     calibration: Path | None = None  # instead of a holdout
     weight: str | None = None
     encoder: str | None = None  # for texts or pictures; None is the default one
+    image_encoder: str | None = None
     earlier: EarlierVersions = field(default_factory=EarlierVersions)
 
 
@@ -57,6 +59,13 @@ class Prepared:
 def prepare(data: Path, options: TableOptions, reading: ReadOptions, seed: int) -> Prepared:
     """Also prints each column's type, and warns of likely mistakes."""
     label, earlier = options.label, options.earlier
+    images = [name for name, kind in options.types.items() if kind == "image"]
+    if data.is_dir() and not images:
+        images, options = [FOLDER_IMAGE], replace(options, types={**options.types, FOLDER_IMAGE: "image"})
+    if images:
+        reading = replace(reading, folder_columns=(images[0], label))
+    elif options.image_encoder:
+        raise InvalidInput("is for images; name their column, as in --image COL", "--image-encoder")
     named = [*options.ignore, *options.types, *filter(None, [options.weight])]
     table = labelled_rows(read_table(data, earlier.expected_columns(label, named), reading), label)
     # Single letters that differ in case may well be different classes.
@@ -64,6 +73,7 @@ def prepare(data: Path, options: TableOptions, reading: ReadOptions, seed: int) 
     table.require(options.ignore, "--ignore")
     for name, kind in options.types.items():
         table.require([name], f"--{kind}")
+    table = with_readable_images(table, images)
     classes = classes_in(table, label)
     labels = read_labels(table, label, classes)
     weights = _weights(table, options.weight)
@@ -115,6 +125,7 @@ def _calibration_rows(
     path: Path, label: str, features: Sequence[Feature], classes: Sequence[str], reading: ReadOptions
 ) -> Rows:
     table = labelled_rows(read_table(path, [label, *(feature.name for feature in features)], reading), label)
+    table = with_readable_images(table, image_names(features))
     values, labels = read_values(table, features), read_labels(table, label, classes)
     contents = _contents(table, features, np.ones(len(table), bool))
     return Rows(table.without_cells(), values, labels, np.ones(len(table)), contents)

@@ -7,7 +7,7 @@ import re
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from io import BytesIO
 from itertools import islice
 
@@ -48,11 +48,16 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 
 def pixels(file: bytes, resize: Resize) -> NDArray[np.uint8]:
     """What a model gets: an array of [height, width, RGB]."""
-    with upright(file, _SPARE_DETAIL * max(resize.scaled(1, 1))) as image:
+    with for_model(file, resize) as image:
         if isinstance(resize.scale_to, int) and max(image.size) > (longest := _THINNEST * min(image.size)):
             image = _centre(image, min(image.width, longest), min(image.height, longest))
         scaled = image.resize(resize.scaled(*image.size), Image.Resampling[resize.filter.upper()])
         return np.asarray(_centre(scaled, resize.width, resize.height))
+
+
+def for_model(file: bytes, resize: Resize) -> AbstractContextManager[Image.Image]:
+    """The image before it is resized."""
+    return upright(file, _SPARE_DETAIL * max(resize.scaled(1, 1)))
 
 
 def for_display(file: bytes, longest_side: int) -> tuple[str, bytes]:
@@ -65,9 +70,9 @@ def for_display(file: bytes, longest_side: int) -> tuple[str, bytes]:
     return f"image/{kind}", copy.getvalue()
 
 
-def check_header(file: bytes) -> None:
-    """A quick check that decodes nothing. A file that passes may still be cut short or damaged."""
-    _opened(file)
+def check_header(file: bytes) -> tuple[int, int]:
+    """A quick check that decodes nothing, and returns the stored size. A file that passes may still be damaged."""
+    return _opened(file).size
 
 
 @contextmanager
