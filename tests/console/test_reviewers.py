@@ -34,3 +34,16 @@ def test_the_careless_stand_out_and_nobody_is_rated_on_a_handful_of_cases(api, a
     console.sees("1 audit disagreed with the model and got no second opinion yet")
     expect(card(console, "What is known of errors")).to_contain_text("Reviewers are wrong in 44.1% of verdicts")
     console.check_usable()
+
+
+def test_an_admin_makes_a_known_answer_once_the_case_is_settled(api, add_model, visit):
+    model = add_model()
+    (decision,) = api.predict(model, [UNSURE])
+    console = visit(f"decisions/{decision['id']}")
+    console.page.get_by_label("Label").select_option("bad")
+    expect(console.page.get_by_role("button", name="Make it a known answer")).to_have_count(0)
+    console.click("Settle it")
+    console.click("Make it a known answer")
+    console.sees("It is a known answer now")
+    (example,) = api.read(f"/v1/models/{model}/examples")["examples"]
+    assert (example["decision"], example["label"], example["known_answer"]) == (decision["id"], "bad", True)

@@ -1,6 +1,7 @@
 """Examples through the command line, the client and the routes, and known answers under a reviewer's key."""
 
 import json
+from base64 import b64decode
 from contextlib import closing
 
 import pytest
@@ -11,6 +12,7 @@ from demur.db import open_database
 from demur.errors import Conflict, InvalidInput, NotFound
 from tests.support.bundles import write_scores
 from tests.support.cli import write_csv
+from tests.support.content import photo, write_ngram_tickets, write_photos
 from tests.support.server import wait_until
 
 UNSURE = [0.5, "gold"]
@@ -149,3 +151,20 @@ def test_an_admin_makes_a_known_answer_of_a_settled_decision_in_their_scope(serv
     assert list(admin.examples(model, known_answer=True)) == [made]
     admin.erase(decision.id)
     assert list(admin.examples(model)) == []
+
+
+def test_texts_and_a_folder_of_images_become_known_answers(server, key_of, admin, add_model, examples, tmp_path):
+    texts, text = add_model(write=write_ngram_tickets), 'my card,\n"lost" <b>'
+    examples("add", texts, write_csv(tmp_path / "t.csv", ["body", "y"], [[text, "card"]]), "--label", "y")
+    assert [example.instance for example in admin.examples(texts)] == [{"body": text}]
+
+    model, red = add_model("known_answer_rate = 1\nreview_everything = true", write=write_photos), photo((200, 0, 0))
+    (tmp_path / "photos" / "card").mkdir(parents=True)
+    (tmp_path / "photos" / "card" / "red.png").write_bytes(red)
+    (tmp_path / "photos" / "card" / "cut.png").write_bytes(red[:40])
+    assert "cut.png" in examples("add", model, tmp_path / "photos", "--known-answers").err
+    admin.predict(model, [photo((0, 200, 0))])
+    reviewer = server.client(key_of["reviewer"])
+    known, real = reviewer.claim(model, limit=2)
+    assert b64decode(known["instance"]["image"]) == red
+    assert [reviewer.get(f"/v1/reviews/{case['id']}/image").status_code for case in (known, real)] == [200, 200]
