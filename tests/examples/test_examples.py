@@ -44,7 +44,8 @@ def test_a_table_is_stored_once_as_a_caller_would_send_it_and_can_be_listed_and_
         "Outcome;plan;amount;story\ngood;gold;3;=1+1\nGOOD;gold;3,0;=1+1\nbad;gold;3;x\nbad;new;-1,5;ü\nbad;;;\n;gold;1;"
     )
     add = ("add", model, table, "--label", "outcome")
-    assert examples(*add).out == "4 added, 0 updated, 0 already stored\n"
+    first = examples(*add)
+    assert (first.out, 'no category "new"' in first.err) == ("4 added, 0 updated, 0 already stored\n", True)
     assert examples(*add).out == "0 added, 0 updated, 4 already stored\n"
     assert examples(*add, "--context", "story").out == "0 added, 4 updated, 0 already stored\n"
     assert examples(*add).out == "0 added, 0 updated, 4 already stored\n"

@@ -16,7 +16,8 @@ from demur.arrays import Floats, Ints
 LEAST_CASES = 10
 TIMES_WORSE = 2
 _LEAST_ERRORS = 5
-_RISK = 0.01
+_RISK = 0.03
+_CASES_AT_FULL_RISK = 40
 
 
 class Errors(NamedTuple):
@@ -30,7 +31,12 @@ def errs_more(own: Errors, others: Errors) -> bool:
         return False
     if own.errors * others.cases < TIMES_WORSE * others.errors * own.cases:
         return False
-    return fisher_p_value(own, others) < _RISK
+    return fisher_p_value(own, others) < _risk(own.cases)
+
+
+def _risk(cases: int) -> float:
+    """The level of a test. It falls as the cases grow, so that all the later looks together add little."""
+    return _RISK * min(_CASES_AT_FULL_RISK / cases, 1) ** 2
 
 
 def fisher_p_value(own: Errors, others: Errors) -> float:
@@ -50,7 +56,7 @@ def is_slower(own: Mapping[float, int], usual_seconds: float) -> bool:
     """`own` counts cases by their seconds. Its median is above twice the usual time, by a sign test."""
     cases = sum(own.values())
     slow = sum(count for seconds, count in own.items() if seconds > TIMES_WORSE * usual_seconds)
-    return cases >= LEAST_CASES and slow > 0 and bool(bdtrc(slow - 1, cases, 0.5) < _RISK)
+    return cases >= LEAST_CASES and slow > 0 and bool(bdtrc(slow - 1, cases, 0.5) < _risk(cases))
 
 
 def median(counts: Mapping[float, int]) -> float | None:

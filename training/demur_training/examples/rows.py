@@ -12,7 +12,8 @@ from demur.bundle.images.files import as_base64
 from demur.bundle.manifest import BooleanFeature, CategoryFeature, DateFeature, NumberFeature
 from demur.bundle.values import UNSEEN, readable
 from demur.client import Model
-from demur.errors import InvalidInput
+from demur.errors import InvalidInput, show, show_all
+from demur_training.messages import warn
 from demur_training.tables.contents import for_folder
 from demur_training.tables.images import image_files, with_readable_images
 from demur_training.tables.labels import labelled_rows, read_labels
@@ -88,6 +89,8 @@ def _column(table: Table, described: Mapping[str, Any]) -> Sequence[Any]:
     if kind == "number":
         return [int(v) if v.is_integer() and abs(v) < _LARGEST_EXACT else readable(feature, v) for v in values]
     unseen = None if kind == "date" else UNSEEN
+    if new := sorted({cell for cell, value in zip(cells, values, strict=True) if value == unseen}):
+        warn(f"{table.path}, column {show(name)}: the model has no category {show_all(new)}; stored as written")
     return [cell if value == unseen else readable(feature, value) for cell, value in zip(cells, values, strict=True)]
 
 

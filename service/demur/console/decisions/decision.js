@@ -10,6 +10,7 @@ import { fillIfChanged, live } from "../core/live.js";
 import { card } from "../core/components.js";
 import { correctionForm } from "./correction.js";
 import { escalationOf, history } from "./history.js";
+import { knownAnswerCard } from "./known-answer.js";
 
 /**
  * @param {HTMLElement} main
@@ -52,9 +53,11 @@ export function decision(main, id, list, { catalog, settings, signal }) {
       fillIfChanged(summary, summaryCard(next));
       fillIfChanged(story, card("History", null, history(next)));
       form.update(next);
+      known.update(next);
     }
     const form = correctionForm(first, version.classes, update, read);
-    fill(body, h("div.decision", data, h("div.column", summary, form.element, story)));
+    const known = knownAnswerCard(first.id);
+    fill(body, h("div.decision", data, h("div.column", summary, form.element, story, known.element)));
     return update;
   }
 }
