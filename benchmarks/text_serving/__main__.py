@@ -30,7 +30,7 @@ from benchmarks.text_quantising import SPLITS, in_float32
 from demur_training.encoders.texts import text_encoder
 from tests.support.server import Client, Server
 
-_TURN_SECONDS = 2
+_TURN_SECONDS = {CROWD: 2, LONE: 1}
 
 
 def main() -> None:
@@ -85,7 +85,7 @@ def _compare(urls: dict[str, str], texts: list[str], workload: Workload, rounds:
         for name in list(urls)[:: 1 if turn % 2 else -1]:
             bodies = cycle({"instances": [text]} for text in texts[turn % 6 * 500 :])
             endpoint, before = Endpoint(urls[name], lambda _, bodies=bodies: next(bodies)), _servers_seconds()
-            runs[name].append((endpoint.load(workload, _TURN_SECONDS), _servers_seconds() - before))
+            runs[name].append((endpoint.load(workload, _TURN_SECONDS[workload]), _servers_seconds() - before))
             _wait_until_idle()
     rows = []
     for name, own in runs.items():
