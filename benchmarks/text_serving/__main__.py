@@ -1,4 +1,4 @@
-"""The speed of serving text beside a plain FastAPI route, for docs/figures.md. Needs Linux, two cores and wrk.
+"""The speed of serving text beside a plain FastAPI route, for docs/figures.md. Needs Linux and two cores.
 
 python -m benchmarks.text_serving --data FOLDER [--model models/NAME]
 
@@ -6,6 +6,7 @@ Every server runs on the same one core, and they take turns. Each request is one
 """
 
 import argparse
+import asyncio
 import os
 import shutil
 import subprocess
@@ -14,23 +15,23 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
+import numpy as np
 import psutil
 
-from benchmarks.serving.load import CROWD, LOAD_CORE, LONE, Endpoint, Workload, on_the_servers_core
+from benchmarks.serving.load import LOAD_CORE, on_the_servers_core
 from benchmarks.serving.model import instances, write_bundle
 from benchmarks.serving.servers import running
 from benchmarks.splits import markdown, read
 from benchmarks.text_quantising import SPLITS, in_float32
+from benchmarks.text_serving.callers import send_all
 from demur_training.encoders.texts import text_encoder
 from tests.support.server import Client, Server
-
-_TURN_SECONDS = {CROWD: 2, LONE: 1}
 
 
 def main() -> None:
@@ -40,6 +41,7 @@ def main() -> None:
         "--model", type=Path, help="a model that was trained on it with the defaults; else one is trained"
     )
     parser.add_argument("--rounds", type=int, default=5, help="turns that each server gets at each workload")
+    parser.add_argument("--requests", type=int, default=3000, help="in one turn")
     arguments = parser.parse_args()
     training, test = (read(arguments.data, "banking77")[split] for split in SPLITS["banking77"])
     texts = test["text"].shuffle(seed=0).to_list()
@@ -56,9 +58,11 @@ def main() -> None:
         write_bundle(scratch / "models" / "mlp")
         os.sched_setaffinity(0, {LOAD_CORE})
         urls = _start(stack, scratch)
-        for workload in (CROWD, LONE):
-            _compare(urls, texts, workload, arguments.rounds)
-        _beside(urls["Demur"], texts)
+        for url in urls.values():  # to warm it up
+            asyncio.run(send_all(url, texts[-32:], 8))
+        _compare(urls, texts, 64, arguments.requests, arguments.rounds)
+        _compare(urls, texts, 1, arguments.requests // 10, arguments.rounds)
+        _beside(urls["Demur"], texts[: arguments.requests])
 
 
 def _start(stack: ExitStack, scratch: Path) -> dict[str, str]:
@@ -78,27 +82,27 @@ def _start(stack: ExitStack, scratch: Path) -> dict[str, str]:
     return urls
 
 
-def _compare(urls: dict[str, str], texts: list[str], workload: Workload, rounds: int) -> None:
-    """Each figure is the median over the rounds; a ratio is taken within each."""
-    runs = {name: [] for name in urls}
+def _compare(urls: dict[str, str], texts: list[str], callers: int, requests: int, rounds: int) -> None:
+    """In a round every server gets the same texts. Each figure is the median, and a ratio is taken within a round."""
+    runs, remaining = {name: [] for name in urls}, cycle(texts)
     for turn in range(rounds):
+        own = list(islice(remaining, requests))
         for name in list(urls)[:: 1 if turn % 2 else -1]:
-            bodies = cycle({"instances": [text]} for text in texts[turn % 6 * 500 :])
-            endpoint, before = Endpoint(urls[name], lambda _, bodies=bodies: next(bodies)), _servers_seconds()
-            runs[name].append((endpoint.load(workload, _TURN_SECONDS[workload]), _servers_seconds() - before))
-            _wait_until_idle()
+            started, before = time.monotonic(), _servers_seconds()
+            waits = asyncio.run(send_all(urls[name], own, callers))
+            runs[name].append((time.monotonic() - started, _servers_seconds() - before, median(waits)))
     rows = []
     for name, own in runs.items():
-        _, rate, p50, p99 = map(median, zip(*(run for run, _ in own), strict=True))
-        ratio = median(a.rate / b.rate for (a, _), (b, _) in zip(runs["Demur"], own, strict=True))
-        cpu = median(1000 * seconds / run.requests for run, seconds in own)
-        rows.append([name, f"{rate:,.0f}", f"{ratio:.2f}", f"{cpu:.2f} ms", f"{p50:.1f} ms", f"{p99:.0f} ms"])
-    header = [str(workload), "requests a second", "Demur's rate over this", "CPU a request", "p50", "p99"]
-    print(markdown(header, rows), end="\n\n", flush=True)
+        (wall, cpu, wait), ratios = np.median(own, axis=0), np.divide(own, runs["Demur"])
+        by_cpu = f"{np.median(ratios[:, 1]):.2f} ({ratios[:, 1].min():.2f} to {ratios[:, 1].max():.2f})"
+        by_clock = [f"{requests / wall:,.0f}", f"{np.median(ratios[:, 0]):.2f}", f"{1000 * wait:.0f} ms"]
+        rows.append([name, f"{1000 * cpu / requests:.2f} ms", by_cpu, *by_clock])
+    header = ["CPU a request", "over Demur's", "requests a second", "Demur's rate over this", "p50"]
+    print(markdown([f"callers: {callers}", *header], rows), end="\n\n", flush=True)
 
 
 def _beside(url: str, texts: list[str]) -> None:
-    """How long others wait while one request of all the test texts is scored."""
+    """How long others wait while one request of all these texts is scored."""
     base = url.partition("/v1/")[0]
     with Client(base) as api, Client(base) as other, ThreadPoolExecutor(1) as pool:
         calls = {
@@ -124,14 +128,6 @@ def _beside(url: str, texts: list[str]) -> None:
 
 def _servers_seconds() -> float:
     return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
-
-
-def _wait_until_idle() -> None:
-    """A turn ends with requests in flight, which must not slow the next server."""
-    before = -1.0
-    while (seconds := _servers_seconds()) - before > 0.03:
-        before = seconds
-        time.sleep(0.2)
 
 
 if __name__ == "__main__":

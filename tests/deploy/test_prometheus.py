@@ -152,7 +152,9 @@ def expected_panels(traffic):
         "Cost per decision": {key: 0.2 * reject_rate + (1 - reject_rate) * rate for key, rate in errors.items()},
         "Audits in the window": {"answered": len(accepted), "open": 1, "unanswered": 0},
         "Errors in feedback": {"reported": 0.25},
-        "Targets exceeded": dict.fromkeys(["max_error_rate", "max_reject_rate", "max_class_reject_rates", "max_class_error_rates"], 0),
+        "Targets exceeded": dict.fromkeys(
+            ["max_error_rate", "max_reject_rate", "max_class_reject_rates", "max_class_error_rates"], 0
+        ),
         "What has moved": dict.fromkeys(["confidence", "classes", "novel", "features"], 0),
         "Features that moved": {},
         "Reviews waiting": {"all": 3, "audits": 1, "escalated": 1},
