@@ -6,9 +6,10 @@ from operator import attrgetter
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 
+from demur.auth import keys
 from demur.db.database import Transaction
 from demur.events import deliveries, webhook_states
-from demur.quality import alarms, window, workload
+from demur.quality import alarms, reviewers, window, workload
 from demur.quality.monitor import Monitor
 from demur.quality.report import drifts
 from demur.quality.shapes import Drift, Estimate, Rates, TargetsInForce
@@ -28,6 +29,8 @@ _GAUGES: dict[str, tuple[str, ...]] = {
     "review_wait_target_seconds": ("How long a review should wait at most.",),
     "reviews_last_hour": ("Reviews that arrived, were resolved or were withdrawn in the last hour.", "event"),
     "review_clear_seconds": ("How long the queue takes to clear at the last hour's pace, without arrivals.",),
+    "machine_error_rate": ("A machine reviewer's error rate, from people's checks of it.", "reviewer", "bound"),
+    "machine_error_rate_target": ("What a machine reviewer's error rate should not exceed.",),
     "reviewer_agreement": ("The share of reviews whose first two verdicts agree.",),
     "webhook_deliveries_pending": ("Events that a webhook has not yet taken.",),
     "webhook_oldest_seconds": ("How long the oldest of those has waited.",),
@@ -78,6 +81,7 @@ def read_gauges(tx: Transaction, monitors: Sequence[Monitor]) -> list[Metric]:
     gauges, depths = _Gauges(), queue.depths(tx)
     undelivered, oldest_event = deliveries.waiting(tx), deliveries.oldest_seconds(tx)
     disabled = webhook_states.count_disabled(tx)
+    machines = keys.machine_names(tx)
     for model, depth in depths.items():  # also of models that are no longer served
         gauges.set(
             model,
@@ -97,6 +101,8 @@ def read_gauges(tx: Transaction, monitors: Sequence[Monitor]) -> list[Metric]:
         counted = window.read(tx, model, None, seconds)
         agreement = workload.agreement(counted)
         gauges.set(model, reviewer_agreement=agreement.estimate if agreement else None)
+        if not machines.isdisjoint(counted.work):
+            _set_machines(gauges, monitor, reviewers.Team(reviewers.read(tx, model, None, counted), machines=machines))
         judged = alarms.judged_rates(counted.only(served := attrgetter("served")), monitor.model)
         _set_rates(gauges, model, judged)
         for (target, name), above in alarms.verdicts(tx, monitor, judged, None, served, seconds).items():
@@ -106,6 +112,15 @@ def read_gauges(tx: Transaction, monitors: Sequence[Monitor]) -> list[Metric]:
         if model in depths:
             _set_flow(gauges, model, window.flow(tx, model, depths[model]))
     return list(gauges.families.values())
+
+
+def _set_machines(gauges: _Gauges, monitor: Monitor, team: reviewers.Team) -> None:
+    model = monitor.model.name
+    gauges.set(model, machine_error_rate_target=monitor.model.settings.targets.max_machine_error_rate)
+    for own in team.figures():
+        if own.machine and own.error_rate:
+            for bound, value in own.error_rate:
+                gauges.families["machine_error_rate"].add_metric([model, own.name, bound], value)
 
 
 def _set_rates(gauges: _Gauges, model: str, rates: Rates) -> None:

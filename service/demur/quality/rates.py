@@ -9,6 +9,7 @@ from demur.quality.disputes import with_unconfirmed
 from demur.quality.doubts import assisted_rate
 from demur.quality.shapes import Answered, AuditedErrorRate, Estimate, Rates, ReportedErrorRate
 from demur.quality.window import Labels, Traffic, Window
+from demur.records import machine_labels
 from demur.records.counts import REASONS, Outcome
 from demur.stats.intervals import Interval, Weighed, heaviest_weight, share
 
@@ -70,6 +71,8 @@ def audited_error_rate(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> 
 def rates_of(window: Window, classes: Sequence[str]) -> Rates:
     traffic, labels = window.traffic, window.labels
     accepted, rejected = count(traffic, "accepted"), count(traffic, *REASONS)
+    by_machine = count(_of(labels, machine_labels.ANSWERS, Outcome.REJECTED), "labels")
+    queued = count(traffic, "reviews")
     class_reject_rates, class_error_rates = _class_rates(window, list(dict.fromkeys([*classes, *window.classes])))
     return Rates(
         decisions=accepted + rejected,
@@ -84,7 +87,8 @@ def rates_of(window: Window, classes: Sequence[str]) -> Rates:
         feedback=late_truth.figures(traffic, labels),
         unmeasured=count((row for row in traffic if not (row.auditable or row.cohort.complete_feedback)), "accepted"),
         audits=_answered(labels, "audit", count(traffic, "audits"), 0),
-        reviews=_answered(labels, "review", queued := count(traffic, "reviews"), rejected - queued),
+        reviews=_answered(labels, "review", queued - by_machine, rejected - queued),
+        machine_answers=by_machine,
         risk=_risk(traffic, labels),
         class_reject_rates=class_reject_rates,
         class_error_rates=class_error_rates,
@@ -151,25 +155,34 @@ def _class_rates(window: Window, classes: Sequence[str]) -> tuple[dict[str, Esti
 
 
 def class_samples(window: Window, classes: Sequence[str]) -> dict[RateName, Sample]:
-    """Verdicts are scaled up to all rejected decisions, and audits to all accepted ones. Empty until both are known."""
+    """Each kind of label is scaled up to the decisions that it was drawn from. Empty until each has some.
+
+    A machine chooses which rejected decisions it answers, so only people's audits of it can stand for those.
+    """
     traffic, labels = window.traffic, window.labels
     verdicts = _of(labels, "review", Outcome.REJECTED) + _of(labels, "correction", Outcome.REJECTED)
     audits = _of(late_truth.as_audits(labels), "audit", Outcome.RIGHT, Outcome.WRONG)
-    accepted, rejected = total(traffic, "accepted"), total(traffic, *REASONS)
-    if (accepted and not audits) or (rejected and not verdicts):
+    answers, checks = (_of(labels, name, Outcome.REJECTED) for name in (machine_labels.ANSWERS, machine_labels.AUDITS))
+    by_machine = count(answers, "labels")
+    accepted, rejected = total(traffic, "accepted"), count(traffic, *REASONS) - by_machine
+    if (accepted and not audits) or (rejected and not verdicts) or (by_machine and not checks):
         return {}
 
     per_verdict = ratio(rejected, total(verdicts, "weights")) or 1.0
     per_audit = ratio(accepted, total(audits, "weights")) or 1.0
+    per_check = ratio(by_machine, total(checks, "weights")) or 1.0
     heaviest = _heaviest(traffic, labels) * per_audit
+    heaviest_verdict = max(per_verdict, per_check * (ratio(total(answers, "weights"), by_machine) or 0))
     cells: dict[tuple[str | None, Outcome], Weighed] = defaultdict(Weighed)
-    for rows, scale in ((verdicts, per_verdict), (audits, per_audit)):
+    for rows, scale in ((verdicts, per_verdict), (audits, per_audit), (checks, per_check)):
         for row in rows:
             cells[row.true_class, row.outcome] += Weighed(row.sums["weights"], row.sums["squares"]).times(scale)
 
     samples: dict[RateName, Sample] = {}
     for name in classes:
         judged, right, wrong = (cells[name, outcome] for outcome in (Outcome.REJECTED, Outcome.RIGHT, Outcome.WRONG))
-        samples["max_class_reject_rates", name] = Sample(judged, right + wrong, per_verdict, heaviest)
-        samples["max_class_error_rates", name] = Sample(wrong, right + judged, heaviest, max(heaviest, per_verdict))
+        samples["max_class_reject_rates", name] = Sample(judged, right + wrong, heaviest_verdict, heaviest)
+        samples["max_class_error_rates", name] = Sample(
+            wrong, right + judged, heaviest, max(heaviest, heaviest_verdict)
+        )
     return samples

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from demur.auth import keys
 from demur.bundle.settings import Settings, Targets
 from demur.db.database import Transaction
 from demur.errors import NotFound, show
@@ -49,7 +50,7 @@ def report(tx: Transaction, name: str, monitor: Monitor | None, version: int | N
     settings = monitor.model.settings if monitor else Settings()
     complete = any(cohort.complete_feedback for cohort in known.values())
     unbiased = RANDOM_SOURCES | {Source.FEEDBACK} if complete else RANDOM_SOURCES
-    team = reviewers.Team(reviewers.read(tx, name, version, counted), unbiased)
+    team = reviewers.Team(reviewers.read(tx, name, version, counted), unbiased, keys.machine_names(tx))
     labels = counted.only(wanted).labels
     return Quality(
         model=name,

@@ -79,6 +79,7 @@ class Team:
         confusions = sorted(own.confusions.items(), key=lambda pair: (-pair[1], pair[0]))[:_MOST_CONFUSIONS]
         return ReviewerFigures(
             name=name,
+            machine=name in self.machines,
             verdicts=round(own.work["verdicts"]),
             pairs=round(own.work["pairs"]),
             agreement=ratio(own.work["agreed"], own.work["pairs"]),

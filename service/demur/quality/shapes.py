@@ -59,6 +59,7 @@ class Rates(BaseModel):
     unmeasured: int = Field(description="Accepted decisions that had no chance of an audit or of complete feedback.")
     audits: Answered
     reviews: Answered
+    machine_answers: int = Field(description="Rejected decisions that a machine answered. They are not in `reviews`.")
     risk: Estimate | None = Field(description="The mean 0-1-c cost of the decisions whose policy had a cost.")
     class_reject_rates: dict[str, Estimate | None] = Field(description="Of each true class, for any reason.")
     class_error_rates: dict[str, Estimate | None] = Field(description="Of each true class: wrongly accepted.")
@@ -121,6 +122,7 @@ class Confusion(BaseModel):
 
 class ReviewerFigures(BaseModel):
     name: str
+    machine: bool
     verdicts: int
     pairs: int
     agreement: float | None

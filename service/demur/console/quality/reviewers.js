@@ -63,6 +63,7 @@ function reviewersTable(reviewers) {
   const row = (one) => [
     [
       h("bdi", one.name),
+      one.machine && h("span.pill.plain", "machine"),
       one.stands_out.includes("errors") && h("span.pill.bad", "Often wrong"),
       one.stands_out.includes("slow") && h("span.pill.warn", "Slow"),
     ],

@@ -115,6 +115,7 @@ declare namespace Api {
     live: boolean;
     review_everything: boolean;
     managed_by: "anyone" | "file";
+    machine_seconds: number;
     guidelines: string;
     class_notes: Record<string, string>;
   }
@@ -376,6 +377,7 @@ declare namespace Api {
     seconds_to_clear: number | null;
   }
   interface ReviewerFigures {
+    machine: boolean;
     name: string;
     verdicts: number;
     pairs: number;
