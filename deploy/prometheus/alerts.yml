@@ -42,6 +42,20 @@ groups:
         annotations:
           summary: "{{ $labels.model }} rejects at least {{ $value | humanizePercentage }} of the class {{ $labels.class }}"
           runbook: docs/how-to/runbook.md#demurclassrejectrateabovetarget
+      - alert: DemurLiveBlind
+        expr: max by (job, model) (demur_live_state{state="blind"}) == 1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.model }}'s live promise gets too few labels, and its allowance is growing"
+          runbook: docs/how-to/runbook.md#demurliveblind
+      - alert: DemurLiveRecovering
+        expr: max by (job, model) (demur_live_state{state="recovering"}) == 1
+        for: 6h
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.model }} has been above its live bound for hours, and has not made it up"
+          runbook: docs/how-to/runbook.md#demurliverecovering
       - alert: DemurDrift
         expr: max by (job, model, signal) (demur_drift) == 1
         for: 10m

@@ -3,6 +3,31 @@ rule_files: [recording.yml, alerts.yml]
 evaluation_interval: 1m
 
 tests:
+  - name: a live promise alerts when it stays blind or stays in debt, and not for a short spell
+    interval: 1m
+    input_series:
+      - { series: 'demur_live_state{job="demur", model="m", state="blind", instance="a"}', values: 1x40 0x400 }
+      - { series: 'demur_live_state{job="demur", model="m", state="blind", instance="b"}', values: 1x40 0x400 }
+      - { series: 'demur_live_state{job="demur", model="m", state="recovering"}', values: 0x40 1x400 }
+      - { series: 'demur_live_state{job="demur", model="brief", state="blind"}', values: 1x20 0x5 1x20 }
+      - { series: 'demur_live_state{job="demur", model="fine", state="holding"}', values: 1x440 }
+    alert_rule_test:
+      - alertname: DemurLiveBlind
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "m's live promise gets too few labels, and its allowance is growing"
+              runbook: docs/how-to/runbook.md#demurliveblind
+      - { alertname: DemurLiveRecovering, eval_time: 6h, exp_alerts: [] }
+      - alertname: DemurLiveRecovering
+        eval_time: 7h
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "m has been above its live bound for hours, and has not made it up"
+              runbook: docs/how-to/runbook.md#demurliverecovering
+
   - name: the error rate alerts on its lower limit, once for all replicas
     interval: 1m
     input_series:

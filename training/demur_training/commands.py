@@ -17,23 +17,19 @@ from demur.outputs import utf8_stdout, writing
 from demur.rejection.links import Link
 from demur_training.choices import IMAGE_ENCODER, MULTILINGUAL_ENCODER, TEXT_ENCODER, CalibratorName, Loss, RecipeName
 from demur_training.examples import commands as examples
-from demur_training.options import Data, DateOrder, Decimal, Encoding, Label, Missing, Sheet
+from demur_training.opening import label_column, model_and_policy
+from demur_training.options import Data, DateOrder, Decimal, Encoding, Label, Missing, ModelPath, PolicyText, Sheet
+from demur_training.simulating.command import simulate
 
 if TYPE_CHECKING:
-    from demur.bundle.folder import Model
-    from demur.rejection.policy import Policy
     from demur_training.calibrating.selection import CorrectionOptions
     from demur_training.tables.features import FeatureType
 
 app = typer.Typer()
 app.add_typer(examples.app, name="examples")
 
-ModelPath = Annotated[Path, Argument(metavar="MODEL", help="models/NAME for its served version, or models/NAME/2.")]
 Out = Annotated[Path, Option(metavar="models/NAME", help="The model's folder; the bundle becomes its next version.")]
 Ignore = Annotated[list[str] | None, Option(metavar="COL", help="A column that is not a feature. May be repeated.")]
-PolicyText = Annotated[
-    str | None, Option(metavar="JSON", help="""For example '{"cost": 0.1}'. Default: the model's own.""")
-]
 Calibrator = Annotated[CalibratorName, Option(help="How to correct the probabilities.")]
 ClassShares = Annotated[
     str | None, Option(metavar="A=0.02,B=0.98", help="Each class's share of real traffic, if the data was rebalanced.")
@@ -106,7 +102,7 @@ def train(
 
     check_writable(out)
     options = from_table.TrainOptions(
-        label=_label(data, label),
+        label=label_column(data, label),
         ignore=ignore or (),
         types=_types(
             {"category": category, "number": number, "date": date, "boolean": boolean, "text": text, "image": image}
@@ -170,7 +166,7 @@ def import_(
     names = None if classes is None else _items(classes)
     correction = _correction(calibrator, class_shares)
     options = ImportOptions(
-        _label(calibration, label),
+        label_column(calibration, label),
         link or Link.SOFTMAX,
         names,
         ignore or (),
@@ -211,9 +207,9 @@ def evaluate(
     from demur_training.messages import say
     from demur_training.tables.table import ReadOptions
 
-    opened, chosen = _open(model, policy)
+    opened, chosen = model_and_policy(model, policy)
     reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
-    evaluation = offline.evaluate(opened, data, _label(data, label), chosen, reading)
+    evaluation = offline.evaluate(opened, data, label_column(data, label), chosen, reading)
     if report is not None:
         from demur_training.evaluation.report import render
 
@@ -249,22 +245,13 @@ def predict(
     from demur_training.evaluation.decisions_csv import write_decisions
     from demur_training.tables.table import ReadOptions
 
-    opened, chosen = _open(model, policy)
+    opened, chosen = model_and_policy(model, policy)
     reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
     if data.is_dir() and not keep:  # Without its path, a row would not say which image it is for.
         keep = [opened.bundle.manifest.features[0].name]
     parts = offline.predict(opened, data, chosen, reading, keep or ())
     with nullcontext(utf8_stdout()) if out is None else writing(out, "--out", data) as file:
         write_decisions(file, parts, opened.bundle.manifest.classes, probabilities, keep or ())
-
-
-def _label(data: Path, label: str | None) -> str:
-    from demur_training.tables.table import FOLDER_LABEL
-
-    if label is None and not data.is_dir():
-        cause = "is required for a table: name the column that holds the true class"
-        raise InvalidInput(cause, "--label") if data.exists() else InvalidInput("does not exist", str(data))
-    return FOLDER_LABEL if label is None else label
 
 
 def _types(columns: "dict[FeatureType, list[str] | None]") -> "dict[str, FeatureType]":
@@ -298,15 +285,4 @@ def _correction(calibrator: CalibratorName, class_shares: str | None) -> "Correc
     return CorrectionOptions(calibrator, shares)
 
 
-def _open(path: Path, policy: str | None) -> "tuple[Model, Policy]":
-    from demur.bundle.folder import open_model
-    from demur.bundle.preview import warnings_of
-    from demur.rejection.policy import Policy
-    from demur_training.messages import warn
-
-    asked = None if policy is None else Policy.parse(policy)
-    model = open_model(path)
-    chosen = asked or model.policy
-    for warning in warnings_of(model, chosen):
-        warn(warning)
-    return model, chosen
+app.command()(simulate)

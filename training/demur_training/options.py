@@ -20,3 +20,11 @@ Missing = Annotated[
     list[str] | None, Option(metavar="TEXT", help="A further mark for a missing value, such as -999. May be repeated.")
 ]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook, if several could be the table.")]
+
+
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="models/NAME for its served version, or models/NAME/2.")]
+
+
+PolicyText = Annotated[
+    str | None, Option(metavar="JSON", help="""For example '{"cost": 0.1}'. Default: the model's own.""")
+]

@@ -12,6 +12,7 @@ import { caveats, evidenceCard, reasonsCard } from "./caveats.js";
 import { driftCard } from "./drift.js";
 import { groupCards } from "./groups.js";
 import { modelProblems } from "./problems.js";
+import { promiseCard } from "./promise.js";
 import { reviewerNotices, reviewersCard } from "./reviewers.js";
 import { queueCard } from "./reviewing.js";
 import { errorRateCard, interval, noData, rejectRateCard } from "./trends.js";
@@ -68,6 +69,7 @@ export function show(main, view) {
       caveats(quality),
       reviewerNotices(quality),
       headline(quality),
+      promiseCard(quality),
       cards.map((make) => make(quality)),
       groupCards(quality),
       h("p.as-of", `As of ${dateTime(quality.until)}`),

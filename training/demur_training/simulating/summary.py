@@ -1,0 +1,57 @@
+"""A simulation's figures as text."""
+
+from typing import Any
+
+from demur.rounding import percent
+from demur_training.simulating.simulation import Simulation
+
+COLUMNS = {"reject_rate": "rejected", "review_rate": "to people", "error_rate": "wrong among accepted"}
+
+
+def as_text(simulation: Simulation, figures: dict[str, Any]) -> str:
+    rows = [("", *COLUMNS.values()), *table_rows(figures)]
+    width = max(len(row[0]) for row in rows)
+    table = [
+        "  ".join([name.ljust(width), *(cell.rjust(len(top)) for cell, top in zip(cells, rows[0][1:], strict=True))])
+        for name, *cells in rows
+    ]
+    heading = f"{figures['model']}, version {figures['version']}, under {simulation.policy.text}"
+    return "\n".join([heading, "", *table, "", *findings(figures), "", *conditions(simulation)])
+
+
+def table_rows(figures: dict[str, Any]) -> list[tuple[str, ...]]:
+    named, start = [], 0
+    for part in figures["series"]:
+        if part["rows"]:
+            named.append((f"rows {start + 1:,} to {(start := start + part['rows']):,}", part))
+    named.append((f"all {figures['rows']:,} rows", figures))
+    if figures["fixed"]:
+        named.append(("the same, with fixed thresholds", figures["fixed"]))
+    return [(name, *(percent(rates[key]) for key in COLUMNS)) for name, rates in named]
+
+
+def findings(figures: dict[str, Any]) -> list[str]:
+    """Whether the bound held."""
+    highest, live = figures["highest_excess"], figures["live"]
+    if highest is None:
+        return ["A cost promises no rate. Give a bound, such as max_error_rate, to see whether it would hold."]
+    worst = f"At its worst, the bound was passed by {highest:,.0f} cases"
+    if not live:
+        return [f"{worst}. Add --live to see what it would cost to hold it."]
+    return [
+        f"The promise {'held' if live['held'] else 'did NOT hold'}. {worst}; "
+        f"with fixed thresholds, by {figures['fixed']['highest_excess']:,.0f}.",
+        live["promise"],
+    ]
+
+
+def conditions(simulation: Simulation) -> list[str]:
+    settings, pace = simulation.evaluation.model.settings, simulation.pace
+    late = f"{pace.delay:,} rows late" if pace.delay else "at once"
+    lines = [f'"To people" includes audits, from audit_rate = {settings.audit_rate:g}.']
+    lines.append(f"Verdicts are simulated: they are the table's labels, and arrive {late}.")
+    if pace.rows_per_day is None:
+        lines.append(f"audits_per_day = {settings.audits_per_day:,} was not applied. Give --rows-per-day to apply it.")
+    if settings.review_everything:
+        lines.append("review_everything is on in serving.toml, so every row is rejected.")
+    return lines
