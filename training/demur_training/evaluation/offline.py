@@ -8,17 +8,22 @@ from pathlib import Path
 from demur.arrays import Ints
 from demur.bundle.decisions import Decisions, Scored, decide
 from demur.bundle.folder import Model
+from demur.bundle.instances import ContentScores
 from demur.bundle.preview import warnings_of
+from demur.bundle.runtimes import SlowRuntime
 from demur.rejection.evaluation.rates import Rates, measure
 from demur.rejection.policy import Policy
 from demur.rejection.rules import Rule, Ruling
 from demur.rejection.scores import Scores
 from demur_training.evaluation.curves import RiskCoverage
+from demur_training.messages import progress
 from demur_training.tables.contents import for_folder, image_names, read_batch
 from demur_training.tables.images import unreadable_rows, with_readable_images, without_images
 from demur_training.tables.labels import labelled_rows, read_labels
 from demur_training.tables.reading import read_parts, read_table
 from demur_training.tables.table import FOLDER_LABEL, ReadOptions, Table
+
+_IMAGES_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -89,7 +94,15 @@ def evaluate(model: Model, data: Path, label: str, policy: Policy, reading: Read
 
 
 def _scored(model: Model, table: Table) -> Scored:
-    return model.bundle.score(read_batch(table, model.bundle.manifest), model.settings)
+    batch, runtime = read_batch(table, model.bundle.manifest), model.bundle.runtime
+    if isinstance(runtime, SlowRuntime) and runtime.has_images:
+        parts = []
+        with progress("Scoring", len(table)) as advance:
+            for start in range(0, len(table), _IMAGES_AT_ONCE):
+                parts.append(runtime.read(batch[start : start + _IMAGES_AT_ONCE], start))
+                advance(len(parts[-1].raw))
+        batch.scores = ContentScores.joined(parts)
+    return model.bundle.score(batch, model.settings)
 
 
 def _feature_names(model: Model) -> list[str]:

@@ -73,6 +73,8 @@ def prepare(data: Path, options: TableOptions, reading: ReadOptions, seed: int) 
     table.require(options.ignore, "--ignore")
     for name, kind in options.types.items():
         table.require([name], f"--{kind}")
+        if name == label and kind in ("text", "image"):
+            raise InvalidInput(f"{show(name)} is the label; name the column to learn from", f"--{kind}")
     table = with_readable_images(table, images)
     classes = classes_in(table, label)
     labels = read_labels(table, label, classes)
