@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from demur.live.shapes import Live
 from demur.registry.shapes import RevisionAnswer
 
 
@@ -190,6 +191,7 @@ class Period(BaseModel):
 
 class Quality(Rates, Period):
     review_everything: bool = Field(description="Whether that setting is on now.")
+    live: Live | None = Field(None, description="Null unless the served version keeps a live promise.")
     targets: TargetsInForce
     exceeded: list[Exceeded] = Field(
         description="Targets that lie below the whole interval, where a test that may be repeated at any time agrees; "

@@ -9,6 +9,7 @@ from demur.bundle.settings import LONGEST_WINDOW_SECONDS
 from demur.errors import ModelUnavailable, NotFound
 from demur.http.dependencies import TheService, allowing
 from demur.http.problems import responses
+from demur.live import report as live
 from demur.quality.report import report
 from demur.quality.shapes import Quality
 from demur.shadow import report as shadow
@@ -27,12 +28,17 @@ async def get_quality(
 ) -> Quality:
     """How the model is doing: its reject and error rates, its queue and reviewers, and whether traffic has drifted."""
     try:
-        monitor = (await service.catalog.get(name, version)).monitor
+        snapshot = await service.catalog.get(name, version)
+        monitor, promise = snapshot.monitor, snapshot.live
     except (NotFound, ModelUnavailable):
         if version is None:
             raise
-        monitor = None  # The version's files are gone or damaged, but its counts are stored.
-    return await service.database.report(report, name, monitor, version, window)
+        monitor = promise = None  # The version's files are gone or damaged, but its counts are stored.
+    quality = await service.database.report(report, name, monitor, version, window)
+    if promise:
+        await promise.catch_up()
+        quality.live = await service.database.report(live.report, promise)
+    return quality
 
 
 @router.get("/v1/models/{name}/comparison", responses=responses(404))
