@@ -195,6 +195,10 @@ def evaluate(
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Also write a page with plots, and other policies to compare.")
     ] = None,
+    group_by: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Also give rates by this column. May be repeated. Default: the model's group_by."),
+    ] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
@@ -203,6 +207,7 @@ def evaluate(
 ) -> None:
     """Measure reject and error rates on a labelled table."""
     from demur_training.evaluation import offline, summary
+    from demur_training.evaluation.groups import groups_of
     from demur_training.evaluation.policy_line import policy_line
     from demur_training.messages import say
     from demur_training.tables.table import ReadOptions
@@ -210,13 +215,16 @@ def evaluate(
     opened, chosen = model_and_policy(model, policy)
     reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
     evaluation = offline.evaluate(opened, data, label_column(data, label), chosen, reading)
+    groups = groups_of(evaluation, group_by)
     if report is not None:
         from demur_training.evaluation.report import render
 
-        page = render(evaluation, data.name)
+        page = render(evaluation, data.name, groups)
         with writing(report, "--report", data) as file:
             file.write(page)
-    result = json.dumps(summary.as_json(evaluation), indent=2) if as_json else summary.as_text(evaluation)
+    result = (
+        json.dumps(summary.as_json(evaluation, groups), indent=2) if as_json else summary.as_text(evaluation, groups)
+    )
     print(result, file=utf8_stdout(), flush=True)
     if policy is None and not as_json:
         say("\nThe settings are the folder's. A change made through the service's API or console does not show here.")

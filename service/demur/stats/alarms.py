@@ -22,6 +22,7 @@ _GRIDS = (  # Bets start every so many seconds, are kept for so long, and have t
 )
 _DAILY_SHARE = 0.05  # For bets that start each day, and are kept for a month or a longer window.
 _FIRST_SHARE = 0.3  # For one bet that starts with the first decision, and is kept as long.
+_NEARLY = 0.99
 _AMPLE = 100.0  # A logarithm of wealth that decides the test, and does not overflow.
 _LOG_ODDS_RATIOS: Floats = 6.4 * 0.5 ** np.arange(9)  # The bets are on 600 times the target's odds, down to 1.025.
 
@@ -51,8 +52,8 @@ def is_above(target: float, sums: Floats, stakes: Floats, targets: int = 1) -> b
     if target <= 0:
         return True
     part, part_squares, rest, rest_squares, heaviest = sums[kept].T[:, :, None]
-    # A sample that is lighter than it could be may have missed a heavy row, so up to one such row is added.
-    missed = np.where(rest > 0, 1 - rest_squares / rest.clip(1e-9) / heaviest, 0).clip(1e-9)
+    # A sample that is lighter than it could be may have missed a heavy row, so one such row is added.
+    missed = np.where(rest_squares < _NEARLY * heaviest * rest, 1, 1e-9)  # Not 0, so that an empty rest has a weight.
     rest, rest_squares = rest + missed * heaviest, rest_squares + missed * heaviest**2
     part_weight, rest_weight = part_squares / part, rest_squares / rest
     odds = target / (1 - target) * rest_weight / part_weight  # That an effective row is one of the part's.

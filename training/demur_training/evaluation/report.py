@@ -10,6 +10,7 @@ from demur.errors import InvalidInput
 from demur.rejection.policy import Policy
 from demur.rounding import percent, rounded
 from demur_training.evaluation.figures import figures
+from demur_training.evaluation.groups import Groups
 from demur_training.evaluation.intervals import interval
 from demur_training.evaluation.mistakes import most_confident
 from demur_training.evaluation.offline import Evaluation
@@ -61,7 +62,7 @@ class Outcome:
     error_rate: Count
 
 
-def render(evaluation: Evaluation, table_name: str) -> str:
+def render(evaluation: Evaluation, table_name: str, groups: Groups) -> str:
     outcome, settings = _outcome(evaluation), evaluation.model.settings
     alternatives, refused = _alternatives(evaluation)
     return render_page(
@@ -80,6 +81,10 @@ def render(evaluation: Evaluation, table_name: str) -> str:
         refused=refused,
         classes=list(_by_class(evaluation)),
         mistakes=most_confident(evaluation),
+        groups={
+            field: [(name, Count(g.rejected, g.rows), Count(g.wrong, g.accepted)) for name, g in own.items()]
+            for field, own in groups.items()
+        },
         figures=list(figures(evaluation)),
     )
 

@@ -6,11 +6,13 @@ from typing import Any
 
 from demur.bundle.decisions import REASON_NAMES, Decisions
 from demur.rounding import percent, rounded
+from demur_training.evaluation.groups import Groups
+from demur_training.evaluation.intervals import interval
 from demur_training.evaluation.offline import Evaluation
 from demur_training.messages import grid
 
 
-def as_json(evaluation: Evaluation) -> dict[str, Any]:
+def as_json(evaluation: Evaluation, groups: Groups) -> dict[str, Any]:
     curve = evaluation.risk_coverage
     return {
         "model": evaluation.model.name,
@@ -21,11 +23,12 @@ def as_json(evaluation: Evaluation) -> dict[str, Any]:
         "rejections": rejections(evaluation.decisions),
         "aurc": curve.aurc if curve else None,
         "augrc": curve.augrc if curve else None,
+        "groups": {field: {name: group.as_json() for name, group in own.items()} for field, own in groups.items()},
         "warnings": evaluation.warnings,
     }
 
 
-def as_text(evaluation: Evaluation) -> str:
+def as_text(evaluation: Evaluation, groups: Groups) -> str:
     model, rates = evaluation.model, evaluation.rates
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejections(evaluation.decisions).items())
     lines = [
@@ -39,7 +42,22 @@ def as_text(evaluation: Evaluation) -> str:
         [name, percent(rejected), percent(rates.class_error_rates[name]), percent(rates.class_precisions[name])]
         for name, rejected in rates.class_reject_rates.items()
     )
-    return "\n".join([*lines, "", grid(["class", "rejected", "accepted and wrong", "precision"], by_class)])
+    lines += ["", grid(["class", "rejected", "accepted and wrong", "precision"], by_class)]
+    for field, own in groups.items():
+        rows = (
+            [_printable(name), f"{g.rows:,}", _with_interval(g.rejected, g.rows), _with_interval(g.wrong, g.accepted)]
+            for name, g in own.items()
+        )
+        lines += ["", grid([_printable(field), "rows", "rejected (95%)", "wrong among accepted (95%)"], rows)]
+    return "\n".join(lines)
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)
+
+
+def _with_interval(events: int, rows: int) -> str:
+    return f"{percent(events / rows)} ({'–'.join(map(percent, interval(events, rows)))})" if rows else percent(None)
 
 
 def rejections(decisions: Decisions) -> dict[str, int]:
