@@ -17,6 +17,7 @@ from demur.outputs import utf8_stdout, writing
 from demur.rejection.links import Link
 from demur_training.choices import IMAGE_ENCODER, MULTILINGUAL_ENCODER, TEXT_ENCODER, CalibratorName, Loss, RecipeName
 from demur_training.examples import commands as examples
+from demur_training.feedback import commands as feedback
 from demur_training.opening import label_column, model_and_policy
 from demur_training.options import Data, DateOrder, Decimal, Encoding, Label, Missing, ModelPath, PolicyText, Sheet
 from demur_training.simulating.command import simulate
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 app.add_typer(examples.app, name="examples")
+app.add_typer(feedback.app)
 
 Out = Annotated[Path, Option(metavar="models/NAME", help="The model's folder; the bundle becomes its next version.")]
 Ignore = Annotated[list[str] | None, Option(metavar="COL", help="A column that is not a feature. May be repeated.")]
