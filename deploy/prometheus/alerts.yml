@@ -84,6 +84,15 @@ groups:
         annotations:
           summary: "{{ $labels.model }} has {{ $value }} overdue{{ with $labels.queue }} in the queue {{ . }}{{ end }}"
           runbook: docs/how-to/runbook.md#demurreviewsoverdue
+      - alert: DemurMachineErrorRateAboveTarget
+        expr: |
+          max by (job, model, reviewer) (demur_machine_error_rate{bound="lower"})
+            > on (job, model) group_left max by (job, model) (demur_machine_error_rate_target)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "At least {{ $value | humanizePercentage }} of the labels that {{ $labels.reviewer }} gives for {{ $labels.model }} are wrong"
+          runbook: docs/how-to/runbook.md#demurmachineerrorrateabovetarget
       - alert: DemurQueueGrowing
         # More arrives than leaves, and at the reviewers' pace a new review would wait too long. A pace of 0 gives +Inf.
         expr: |

@@ -199,6 +199,23 @@ tests:
               summary: plain has 2 overdue
               runbook: docs/how-to/runbook.md#demurreviewsoverdue
 
+  - name: each machine reviewer alerts on the lower limit of its own error rate
+    interval: 1m
+    input_series:
+      - { series: 'demur_machine_error_rate{job="demur", model="m", reviewer="bad", bound="lower"}', values: 0.2x10 }
+      - { series: 'demur_machine_error_rate{job="demur", model="m", reviewer="new", bound="lower"}', values: 0.01x10 }
+      - { series: 'demur_machine_error_rate{job="demur", model="m", reviewer="new", bound="estimate"}', values: 0.5x10 }
+      - { series: 'demur_machine_error_rate_target{job="demur", model="m"}', values: 0.1x10 }
+    alert_rule_test:
+      - { alertname: DemurMachineErrorRateAboveTarget, eval_time: 4m, exp_alerts: [] }
+      - alertname: DemurMachineErrorRateAboveTarget
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: critical, model: m, reviewer: bad }
+            exp_annotations:
+              summary: At least 20% of the labels that bad gives for m are wrong
+              runbook: docs/how-to/runbook.md#demurmachineerrorrateabovetarget
+
   - name: a growing queue alerts once it is too long for the reviewers' pace
     interval: 1m
     input_series:

@@ -40,6 +40,7 @@ def stack(postgres, tmp_path_factory):
         "flipped": f"audit_rate = 1\n{gone.settings}",  # with the target that a model has when none is stated
         "strict": f"audit_rate = 1\n{receiver.settings}[targets]\n{STRICT}",
         "neglected": "audit_rate = 1\n[targets]\nmax_wait_seconds = 0.1",
+        "automated": "audit_rate = 0\nmachine_seconds = 600\nmachine_audit_rate = 1",
         "broken": "version = 7",
     }.items():
         write_world(folder / "models" / name, settings)
@@ -67,9 +68,10 @@ def traffic(stack):
     rng, (first, second) = np.random.default_rng(4), stack.apis
     database = open_database(stack.url)
     reviewers = [server.client(database.write(keys.create, f"r{server.port}", "reviewer")) for server in stack.servers]
+    machine = stack.servers[0].client(database.write(keys.create, "llm", "reviewer", machine=True))
     database.close()
     seconds = []
-    for api in (*stack.apis, *reviewers):
+    for api in (*stack.apis, *reviewers, machine):
         api.event_hooks["response"].append(lambda response: seconds.append((response.read(), response.elapsed)[1]))
 
     judged = [d for api in stack.apis for d in send(api, "healthy", *draw(rng, 20))]
@@ -89,6 +91,9 @@ def traffic(stack):
     for model in ("flipped", "strict"):
         send(first, model, *draw(rng, 25))
         review_all(reviewers[1], model, flipped)
+    send(first, "automated", [[0, 40, "gold"]] * 4, ["good"] * 4)
+    review_all(machine, "automated", flipped)
+    review_all(reviewers[0], "automated")
     late = sum(not d["label"] for d in send(second, "neglected", *draw(rng, 30), queue="de", due_seconds=0.1))
     return SimpleNamespace(
         judged=judged, waiting=waiting, late=late, began=began, seconds=[s.total_seconds() for s in seconds]
@@ -161,6 +166,7 @@ def expected_panels(traffic):
         "Oldest review": {"oldest": Between(0.01, time.monotonic() - traffic.began), "target": 14_400},
         "Waiting by queue": {},
         "Overdue": {"all": 0},
+        "Machine reviewers' error rate": {},
         "In and out": {"arrived": 43, "resolved": 40, "withdrawn": 0},
         "Reviewer agreement": {"agreement": 1},
         "Decisions a second": per_second({**dict.fromkeys(REASONS, 0), **reasons}),
@@ -200,9 +206,11 @@ def test_every_query_of_the_dashboard_gives_what_was_sent(stack, traffic):
     )
     eventually(lambda: panels(stack.prometheus, "strict")["Webhook backlog"], lambda: {"events": 25})
     eventually(lambda: panels(stack.prometheus, "neglected")["Waiting by queue"], lambda: {"default": 0, "de": 30})
+    machine = {"llm estimate": 1, "llm lower": approx(0.025 ** (1 / 4)), "llm upper": 1, "target": 0.1}
+    eventually(lambda: panels(stack.prometheus, "automated")["Machine reviewers' error rate"], lambda: machine)
     overdue = {"all": traffic.late, "default": 0, "de": traffic.late}
     eventually(lambda: panels(stack.prometheus, "neglected")["Overdue"], lambda: overdue)
-    assert len(stack.prometheus.query("count by (model) (demur_model_load_failed)")) == 7  # the list of models
+    assert len(stack.prometheus.query("count by (model) (demur_model_load_failed)")) == 8  # the list of models
 
 
 def test_each_alert_fires_for_its_cause_and_for_no_healthy_model(stack, traffic):
@@ -212,6 +220,7 @@ def test_each_alert_fires_for_its_cause_and_for_no_healthy_model(stack, traffic)
         ("DemurDrift", "shifted"),
         ("DemurErrorRateAboveTarget", "flipped"),
         ("DemurReloadFailed", "broken"),
+        ("DemurMachineErrorRateAboveTarget", "automated"),
         *((f"Demur{rate}RateAboveTarget", "strict") for rate in ("Error", "Reject", "ClassError", "ClassReject")),
         ("DemurWebhooksFailing", "strict"),
         *((f"Demur{name}", "flipped") for name in ("WebhookDisabled", "WebhooksFailing")),

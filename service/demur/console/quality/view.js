@@ -11,6 +11,7 @@ import { card, figure, numeric, table, tabs } from "../core/components.js";
 import { caveats, evidenceCard, reasonsCard } from "./caveats.js";
 import { driftCard } from "./drift.js";
 import { groupCards } from "./groups.js";
+import { machineNotice } from "./machines.js";
 import { modelProblems } from "./problems.js";
 import { promiseCard } from "./promise.js";
 import { reviewerNotices, reviewersCard } from "./reviewers.js";
@@ -48,6 +49,7 @@ export function show(main, view) {
     h("div.page-head", title, tabs("Period", periods)),
     modelProblems(view),
     webhookNotices(model, view),
+    machineNotice(model, view),
     body,
   );
 
