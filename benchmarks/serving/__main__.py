@@ -3,6 +3,7 @@
 python -m benchmarks.serving [--against NAME=URL]...
 python -m benchmarks.serving --beside bbecf07
 python -m benchmarks.serving --shadow
+python -m benchmarks.serving --live
 python -m benchmarks.serving --soak 10
 """
 
@@ -17,6 +18,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 from benchmarks.serving import model, servers
 from benchmarks.serving.compare import compare
+from benchmarks.serving.live import live_cost
 from benchmarks.serving.load import LOAD_CORE, SERVER_CORE, Endpoint, as_infer
 from benchmarks.serving.shadow import shadow_cost
 from benchmarks.serving.soak import soak
@@ -34,6 +36,7 @@ def main() -> None:
     )
     parser.add_argument("--beside", metavar="COMMIT", help="instead, compare this checkout with an earlier commit")
     parser.add_argument("--shadow", action="store_true", help="instead, measure what a shadow of the same size costs")
+    parser.add_argument("--live", action="store_true", help="instead, measure what live control costs")
     parser.add_argument("--write-model", type=Path, metavar="FILE", help="write the ONNX graph for such a server")
     parser.add_argument("--soak", type=int, metavar="MINUTES", help="instead, load one worker for so long")
     arguments = parser.parse_args()
@@ -53,6 +56,8 @@ def main() -> None:
             soak(arguments.soak, scratch)
         elif arguments.shadow:
             shadow_cost(stack, arguments.rounds, scratch)
+        elif arguments.live:
+            live_cost(arguments.rounds, scratch)
         elif arguments.beside:
             compare(servers.start_beside(stack, scratch, arguments.beside) | others, arguments.rounds, scratch)
         else:
