@@ -42,7 +42,7 @@ def main() -> None:
         "none": (usual, 0),
         "5% are out of scope": (foreign, 0.05),
         "10% are out of scope": (foreign, 0.1),
-        "30% more are about top-ups": (usual[np.flatnonzero(test["label"].str.contains("top"))], 0.3),
+        "30% are replaced by texts about top-ups": (usual[np.flatnonzero(test["label"].str.contains("top"))], 0.3),
         "all get a signature": (scored([f"{text} Sent from my phone" for text in texts[:700]]), 1),
         "all are cut to 30 characters": (scored([text[:30] for text in texts[:700]]), 1),
         "10% are empty": (scored([""] * _ROWS), 0.1),
