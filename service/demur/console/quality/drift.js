@@ -18,7 +18,7 @@ const OUTPUTS = /** @type {const} */ ([
   ["novel", "Novel inputs"],
 ]);
 
-/** @typedef {Partial<Api.Shifted> & { key: string, title: HTMLElement, when: string, advice?: string | null }} Signal */
+/** @typedef {Partial<Api.Shifted> & { key: string, title: HTMLElement, when: string }} Signal */
 
 /**
  * The report describes only so many features, and gives just the names of the others that moved.

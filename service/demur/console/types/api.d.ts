@@ -415,6 +415,8 @@ declare namespace Api {
     observed: number;
     shift: number;
     moved: boolean;
+    aspect: "topic" | "distance" | "length" | null;
+    advice: string | null;
   }
   interface Targets {
     max_error_rate: number | null;
