@@ -43,7 +43,7 @@ def test_the_models_group_by_gives_rates_for_its_features_and_for_other_columns(
 
 def test_the_text_and_the_page_show_the_groups_that_are_asked_for(evaluate, tmp_path):
     done = evaluate("--group-by", "region", "--report", page := tmp_path / "page.html")
-    assert "33.3% (" in next(line for line in done.out.splitlines() if line.startswith("<b>north"))
+    assert "33.33% (0.84%–90.57%)" in next(line for line in done.out.splitlines() if line.startswith("<b>north"))
     assert "<bdi>&lt;b&gt;north</bdi>" in page.read_text()
 
 
@@ -54,4 +54,4 @@ def test_values_beyond_the_commonest_50_are_one_group(evaluate):
 
 
 def test_a_column_that_is_asked_for_must_be_there(evaluate):
-    assert "did you mean" in evaluate("--group-by", "Region", code=1).err
+    assert "did you mean" in evaluate("--group-by", "Region", code=2).err
