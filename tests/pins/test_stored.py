@@ -48,6 +48,10 @@ def test_a_releases_models_and_database_serve_as_they_did(release, database_url,
     with Server(tmp_path, database=database_url) as server:
         api = server.client(own["keys"]["a"])
         server.client(own["keys"]["b"]).read("/v1/models", 401)
+        listed = api.read("/v1/decisions", limit=10_000)["decisions"]
+        assert set(own["ids"]) <= {each["id"] for each in listed}
+        judged = [each for each in listed if (each["outcome"], each["status"]) == ("rejected", "decided")]
+        assert api.read("/v1/decisions", outcome="rejected", status="decided")["decisions"] == judged != []
         assert_holds(releases.readings(api, own["ids"]), own["readings"])
 
         (waiting,) = api.claim("trained")
