@@ -487,7 +487,7 @@ class AsyncClient:
             self._leases.discard(review.lease)
 
 
-def _given(**keys: object) -> dict[str, object]:
+def _given(**keys: object) -> dict[str, Any]:
     """Leaves out those that are None, since an older service refuses a key that it does not know."""
     return {key: value for key, value in keys.items() if value is not None}
 
