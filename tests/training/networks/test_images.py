@@ -29,7 +29,7 @@ def drawing(shape, seed):
 def shapes(tmp_path):
     for shape in SHAPES:
         (tmp_path / "shapes" / shape).mkdir(parents=True)
-        for seed in range(24):
+        for seed in range(28):
             drawing(shape, seed).save(tmp_path / "shapes" / shape / f"{seed}.png")
     return tmp_path / "shapes"
 

@@ -42,6 +42,9 @@ def train_on_content(
     trained = train_content_model(examples, options, shares)
 
     manifest = trained.manifest
+    for feature in manifest.content_features:
+        if feature.familiarity is None:
+            warn(f"there are too few rows to learn what is usual in {show(feature.name)}, so nothing unusual is novel")
     scores, novel = np.zeros((0, manifest.link.width(len(manifest.classes)))), np.zeros(0, bool)
     if len(held.labels):
         runtime = load_runtime(manifest, (trained.files | {GRAPH: trained.onnx}).__getitem__)

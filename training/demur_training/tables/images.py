@@ -44,8 +44,9 @@ class ImageFiles(Sequence[bytes | None]):
 
 def image_feature(name: str, cells: pl.Series) -> ImageFeature | None:
     """None if every cell is empty. An image is missing in the same way as a text."""
-    like = text_feature(name, cells)
-    return like and ImageFeature(name=name, encoder="image", had_missing=like.had_missing, histogram=like.histogram)
+    if (like := text_feature(name, cells)) is None:
+        return None
+    return ImageFeature(name=name, encoder="image", had_missing=like.had_missing, histogram=like.histogram)
 
 
 def names_images(table: Table, column: str) -> bool:
