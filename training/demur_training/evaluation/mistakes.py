@@ -12,7 +12,7 @@ from demur_training.tables.contents import cells_of
 
 _SHOWN = 24
 _THUMBNAIL = 320  # pixels
-_START, _END = 400, 150  # the characters shown of a long text
+_START, _END = 180, 80  # the characters shown of a long text
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def import_pretrained(
     table = read_table(calibration, [label, column], replace(reading, folder_columns=(column, label)))
     table.require([column], f"--{kind}")
     table = with_readable_images(labelled_rows(table, label), [column] * (kind == "image"))
-    feature = (text_feature if kind == "text" else image_feature)(column, table.feature_cells(column))
+    feature: Any = (text_feature if kind == "text" else image_feature)(column, table.feature_cells(column))
     if feature is None:
         raise table.source.problem("has no values", column=column)
     model = fetch(name, "--pretrained")
