@@ -25,7 +25,7 @@ def note_claims(tx: Transaction, cases: Sequence[tuple[str, str]]) -> dict[str, 
     A verdict takes it from there, so that a change made while the case is open is not held against the reviewer.
     """
     query = "SELECT model, guidelines_revision FROM model_settings WHERE guidelines_revision >= 0 AND model IN (...)"
-    in_force = dict(tx.run_in(query, sorted({model for _, model in cases})))
+    in_force: dict[str, int] = dict(tx.run_in(query, sorted({model for _, model in cases})))
     for model, revision in in_force.items():
         decisions = [decision for decision, its_model in cases if its_model == model]
         tx.run_in("UPDATE reviews SET guidelines_revision = ? WHERE decision IN (...)", decisions, revision or None)

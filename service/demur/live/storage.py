@@ -62,7 +62,8 @@ def _dump(account: Account) -> str:
 
 def _load(text: str) -> Account:
     values = orjson.loads(text)
-    return Account(**_with_arrays(values, Account) | {"ledger": Ledger(**_with_arrays(values["ledger"], Ledger))})
+    values["ledger"] = Ledger(**_with_arrays(values["ledger"], Ledger))
+    return Account(**_with_arrays(values, Account))
 
 
 def _with_arrays(values: dict[str, Any], kind: type[Account | Ledger]) -> dict[str, Any]:

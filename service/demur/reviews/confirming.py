@@ -25,8 +25,11 @@ def dispute(tx: Transaction, review: Review, label: int) -> Review:
 
 def as_seen_under(tx: Transaction, review: Review, token: str) -> Review:
     """The review as the holder of this lease may know it."""
+    if not review.disputed:
+        return review
     query = "SELECT lease, reviewer FROM verdicts WHERE decision = ?"
-    if review.disputed and (reviewer := dict(tx.run(query, review.decision)).get(token)):
+    reviewers: dict[str, str] = dict(tx.run(query, review.decision))
+    if reviewer := reviewers.get(token):
         return replace(review, state="resolved", lease=token, holder=reviewer, lease_expires_at=None)
     return review
 

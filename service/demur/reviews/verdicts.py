@@ -17,7 +17,8 @@ def store(tx: Transaction, review: Review, label: int, earlier: Sequence[tuple[s
 
     Only a review's first two verdicts are put to the vote. A third is given only when they differ, and always wins.
     """
-    assert review.holder is not None
+    reviewer = review.holder
+    assert reviewer is not None
     now, settings, (source, truth) = tx.now(), settings_of(tx, review.model), _known_already(tx, review)
     confirms = settings.confirm_audits and review.kind == "audit" and review.verdicts_needed == 1
     if confirms and truth is None and label != review.suggestion:
@@ -27,13 +28,13 @@ def store(tx: Transaction, review: Review, label: int, earlier: Sequence[tuple[s
         if confirms or (review.verdicts_needed > 1 and len(earlier) < 2):
             source = Source.VOTES
 
-    seconds = pace.seconds_spent(tx, review.holder, review.claimed_at, now)
-    given = (review.decision, review.holder, review.lease, label, now, int(review.verdicts_needed > 1))
+    seconds = pace.seconds_spent(tx, reviewer, review.claimed_at, now)
+    given = (review.decision, reviewer, review.lease, label, now, int(review.verdicts_needed > 1))
     tx.insert("verdicts", _COLUMNS, [(*given, seconds, source and source.value, truth)])
     if seconds is not None:
-        pace.record(tx, review.bundle, now, review.holder, seconds)
+        pace.record(tx, review.bundle, now, reviewer, seconds)
     if source and truth is not None:
-        checks.record(tx, review.bundle, now, review.holder, source, label, truth)
+        checks.record(tx, review.bundle, now, reviewer, source, label, truth)
     known_cases.finish(tx, review, settings)
     return review
 

@@ -35,7 +35,10 @@ export function liveCard(model, policy, { revision, settings: { live: on } }, pr
     h(
       "p",
       isBound ? (on ? ON : OFF) : "It keeps a bound on real traffic. Put a bound in force first; a cost is none.",
-      on && [" The figures below are for fixed thresholds. ", h("a", { href: address("quality", model) }, "See the promise")],
+      on && [
+        " The figures below are for fixed thresholds. ",
+        h("a", { href: address("quality", model) }, "See the promise"),
+      ],
     ),
     isBound && propose && h("button", { type: "button", onclick }, on ? "Turn off…" : "Turn on…"),
   );

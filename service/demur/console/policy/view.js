@@ -95,7 +95,10 @@ export function show(main, view) {
     shown?.stop.abort();
     shown = { loaded, stop: new AbortController() };
     if (!loaded.curve.rows) {
-      const cause = h("p", "It was trained without calibration rows. Train it again with --holdout to explore policies.");
+      const cause = h(
+        "p",
+        "It was trained without calibration rows. Train it again with --holdout to explore policies.",
+      );
       return fill(body, emptyState("chart", "Nothing is known of this version’s rates", cause));
     }
     const first = fromQuery(tried.get(name) ?? view.query, loaded.model, loaded.served.expected);

@@ -29,11 +29,11 @@ async def get_quality(
     """How the model is doing: its reject and error rates, its queue and reviewers, and whether traffic has drifted."""
     try:
         snapshot = await service.catalog.get(name, version)
-        monitor, promise = snapshot.monitor, snapshot.live
     except (NotFound, ModelUnavailable):
         if version is None:
             raise
-        monitor = promise = None  # The version's files are gone or damaged, but its counts are stored.
+        snapshot = None  # The version's files are gone or damaged, but its counts are stored.
+    monitor, promise = (snapshot.monitor, snapshot.live) if snapshot else (None, None)
     quality = await service.database.report(report, name, monitor, version, window)
     if promise:
         await promise.catch_up()

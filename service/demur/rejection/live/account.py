@@ -35,7 +35,8 @@ class Account:
 
     @classmethod
     def open(cls, sums: int, audit_rate: float) -> Self:
-        return cls(Ledger.open(sums, audit_rate), *(np.zeros(sums) for _ in range(6)))
+        excess, base, debt, ceiling, likely_ceiling, highest = (np.zeros(sums) for _ in range(6))
+        return cls(Ledger.open(sums, audit_rate), excess, base, debt, ceiling, likely_ceiling, highest)
 
     def add_decisions(self, excess: Excess, cases: Cases, audit_rate: float) -> None:
         guessed, base = (each.sum(axis=0) for each in excess.guessed(cases))
