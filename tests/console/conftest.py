@@ -10,7 +10,8 @@ from demur.db import open_database
 from tests.support.console import Console
 from tests.support.server import wait_until
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+# The first is the same engine without the windows around it, and takes far less CPU.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 # These save CPU: each new window would otherwise prepare a hidden address bar and draw through a simulated GPU.
 FRUGAL_FLAGS = [
     "--disable-gpu",
@@ -21,7 +22,7 @@ FRUGAL_FLAGS = [
 @pytest.fixture(scope="session")
 def new_database(tmp_path_factory):
     """The console behaves the same with either database, so only SQLite is used."""
-    return lambda: f"sqlite:///{tmp_path_factory.mktemp('database')}/demur.db"
+    return lambda migrated=False: f"sqlite:///{tmp_path_factory.mktemp('database')}/demur.db"
 
 
 # Module scope, because Playwright keeps an event loop running in this thread, which would break other tests.

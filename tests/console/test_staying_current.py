@@ -97,6 +97,8 @@ def test_a_models_page_says_when_its_settings_fail_or_its_folder_goes(server, ad
     after_refreshes(console, "This is out of date")
     console.sees(ready)
     console.check_usable()
+    assert console.unexpected_errors() == []
+    console.allow_failed_requests("404|503")  # A refresh may come while the model is found again but still loading.
     away.rename(server.models / model)
     console.wait_until(
         lambda: (

@@ -108,7 +108,7 @@ def run(folder, kills, postgres=None, database_crashes=0, seed=0):
     write_claims(folder / "models" / "claims", f"audit_rate = 0.05\naudits_per_day = 100000\n{receiver.settings}")
     if postgres:
         url = postgres.new_database()
-        servers = [Server(folder, database=url, env=receiver.env) for _ in range(2)]
+        servers = [Server(folder, database=url, env=receiver.env, fresh=True) for _ in range(2)]
     else:
         servers = [Server(folder, "--workers", 2, env=receiver.env)]
     traffic = Traffic(servers, seed)

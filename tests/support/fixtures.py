@@ -20,21 +20,26 @@ def postgres():
     if not postgresql.programs():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("PostgreSQL's programs (initdb) are not installed, so nothing is tested on PostgreSQL")
-    with postgresql.Postgres() as server:
+    with postgresql.Postgres(synced=False) as server:
         yield server
 
 
 @pytest.fixture(scope="session", params=["sqlite", "postgresql"])
 def new_database(request, tmp_path_factory):
-    """A function that gives the URL of an empty database."""
+    """A function that gives the URL of an empty database. With `migrated`, it may have its tables already."""
     if request.param == "postgresql":
         return request.getfixturevalue("postgres").new_database
-    return lambda: f"sqlite:///{tmp_path_factory.mktemp('database')}/demur.db"
+    return lambda migrated=False: f"sqlite:///{tmp_path_factory.mktemp('database')}/demur.db"
 
 
 @pytest.fixture
-def database_url(new_database):
-    return new_database()
+def database_url(new_database, request):
+    """It has no tables, unless the test also takes `database`."""
+    url = new_database(migrated="database" in request.fixturenames)
+    server = request.getfixturevalue("postgres") if url.startswith("postgresql") else None
+    yield url
+    if server:  # Hundreds of databases would otherwise be written to the disk.
+        server.drop(url)
 
 
 @pytest.fixture
@@ -51,7 +56,7 @@ def model(database):
 @pytest.fixture(scope="module")
 def server(new_database, tmp_path_factory):
     """Shared by a module's tests, which each add models of their own."""
-    with Server(tmp_path_factory.mktemp("server"), database=new_database()) as running:
+    with Server(tmp_path_factory.mktemp("server"), database=new_database(migrated=True)) as running:
         yield running
 
 

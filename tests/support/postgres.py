@@ -5,11 +5,13 @@ import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
 import psycopg
 
+from demur.db import open_database
 from tests.support.server import free_port, wait_until
 
 
@@ -24,7 +26,9 @@ def pgbouncer():
 
 
 class Postgres:
-    def __init__(self, standby_of=None):
+    def __init__(self, standby_of=None, synced=True):
+        """Unless it is `synced`, it never waits for the disk. That would show only if the machine itself crashed."""
+        self._synced = synced
         self.folder = Path(tempfile.mkdtemp(prefix="demur-postgres-"))
         self.port = free_port()
         self._names = count()
@@ -48,6 +52,8 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        if not self._synced:
+            options += " -c fsync=off"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
     def crash(self):
@@ -79,12 +85,25 @@ class Postgres:
             finally:
                 process.kill()
 
-    def new_database(self):
-        name = f"demur_{next(self._names)}"
-        server = f"postgresql://demur@127.0.0.1:{self.port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+    def new_database(self, migrated=False):
+        """The URL of a database without tables, or a `migrated` one. Copying tables is quicker than making them."""
+        return self._create(f"demur_{next(self._names)}", self._migrated if migrated else "template1")
+
+    def drop(self, url):
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    @cached_property
+    def _migrated(self):
+        open_database(self._create("migrated", "template1")).close()
+        return "migrated"
+
+    def _create(self, name, template):
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return f"postgresql://demur@127.0.0.1:{self.port}/{name}"
+
+    def _execute(self, statement):
+        with psycopg.connect(f"postgresql://demur@127.0.0.1:{self.port}/postgres", autocommit=True) as connection:
+            connection.execute(statement)
 
     def _run(self, program, *arguments):
         command = [programs() / program, "-D", self.folder / "data", *arguments]

@@ -14,6 +14,8 @@ import httpx
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.forking import Forked
+
 # Below the range that the system hands to clients, and apart for each of pytest's processes.
 _worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
 _ports = count(20_000 + _worker % 6 * 2000 + os.getpid() % 15 * 100)
@@ -88,9 +90,19 @@ class Client(httpx.Client):
 
 
 class Server:
-    """`demur serve` on `folder`/models. The database is `folder`/demur.db unless one is given."""
+    """`demur serve` on `folder`/models. The database is `folder`/demur.db unless one is given.
 
-    def __init__(self, folder, *options, database=None, env=None, command=None, preexec_fn=None, probe="/readyz"):
+    Under pytest it is forked, unless it is `fresh`: a new interpreter, as a user starts it. Ask for that in a test of
+    how the process starts or ends. Workers, a `command`, a `preexec_fn` and Python's own variables imply it.
+    """
+
+    may_fork = False  # Benchmarks measure the process as users run it.
+
+    def __init__(
+        self, folder, *options, database=None, env=None, command=None, preexec_fn=None, probe="/readyz", fresh=False
+    ):
+        for_python = any(name.startswith("PYTHON") for name in env or ())
+        self._forked = self.may_fork and not (fresh or "--workers" in options or command or preexec_fn or for_python)
         self._probe = probe
         self.folder, self.models, self.port = folder, folder / "models", free_port()
         self.models.mkdir(parents=True, exist_ok=True)
@@ -98,7 +110,7 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         self.log_path = folder / f"server-{self.port}.log"
         arguments = command or ["serve", self.models, "--database", self.database]
-        self._command = [sys.executable, "-m", "demur", *map(str, [*arguments, "--port", self.port, *options])]
+        self._arguments = [str(part) for part in (*arguments, "--port", self.port, *options)]
         self._env = (
             {k: v for k, v in os.environ.items() if not k.startswith("DEMUR_")}
             | {"TMPDIR": str(folder), "XDG_DATA_HOME": str(folder / "data")}
@@ -127,8 +139,11 @@ class Server:
 
     def launch(self):
         with self.log_path.open("a") as log:
+            if self._forked:
+                self.process = Forked(self._arguments, self.folder, self._env, self.log_path)
+                return
             self.process = subprocess.Popen(
-                self._command,
+                [sys.executable, "-m", "demur", *self._arguments],
                 stdout=log,
                 stderr=log,
                 cwd=self.folder,
@@ -153,11 +168,14 @@ class Server:
         """kill -9 of the service and its workers."""
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.kill()  # Right after a fork, it has no group yet.
         self.process.wait()
 
     def restart(self):
+        """Whatever outlives the crash must come from the disk, so the next process is always fresh."""
         self.kill()
         wait_until(self.port_is_free)
+        self._forked = False
         self.start()
 
     def port_is_free(self):
