@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 from contextlib import closing
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,12 @@ def assert_holds(found, expected, where="."):
             assert_holds(own, value, f"{where}/{i}")
     else:
         assert found == (pytest.approx(expected, abs=1e-5) if isinstance(expected, float) else expected), where
+
+
+def in_row_order(reviews):
+    """The first release listed a request's reviews by the text of their ids, so that row 10 came before row 2."""
+    requests = groupby(reviews, key=lambda review: review["id"].partition("-")[0])
+    return [review for _, own in requests for review in sorted(own, key=lambda each: int(each["id"].partition("-")[2]))]
 
 
 def load(release, url):
@@ -52,7 +59,8 @@ def test_a_releases_models_and_database_serve_as_they_did(release, database_url,
         assert set(own["ids"]) <= {each["id"] for each in listed}
         judged = [each for each in listed if (each["outcome"], each["status"]) == ("rejected", "decided")]
         assert api.read("/v1/decisions", outcome="rejected", status="decided")["decisions"] == judged != []
-        assert_holds(releases.readings(api, own["ids"]), own["readings"])
+        reviews = {status: in_row_order(each) for status, each in own["readings"]["reviews"].items()}
+        assert_holds(releases.readings(api, own["ids"]), own["readings"] | {"reviews": reviews})
 
         (waiting,) = api.claim("trained")
         assert (waiting["id"], waiting["context"]) == (own["ids"][-1], "waits")
