@@ -15,6 +15,7 @@ from demur.http.problems import failure_for
 from demur.quality.gauges import _GAUGES
 from demur.records.counts import REASONS
 from demur.rejection.policy import Policy
+from demur_training.encoders import cache
 from tests.support.cli import commands
 from tests.support.server import Server
 
@@ -61,10 +62,11 @@ def test_the_readme_lists_every_page():
 def test_the_reference_gives_each_command_its_options_and_names_every_variable():
     table, _, below = sections(REFERENCE)["commands"].strip().partition("\n\n")
     for_tables = set(re.findall(r"`(--[\w-]+)`", below))
-    variables = {*ENVIRONMENT_KEYS, *VARIABLES}
+    variables = {*ENVIRONMENT_KEYS, *VARIABLES, cache.FOLDER_VARIABLE}
     for name, command in commands(get_command(build())):
         (row,) = (row for row in table.splitlines() if re.search(rf"`{name}[ `]", row.split("|")[1]))
-        options = {option for parameter in command.params for option in parameter.opts if option.startswith("--")}
+        spellings = (option for parameter in command.params for option in (*parameter.opts, *parameter.secondary_opts))
+        options = {option for option in spellings if option.startswith("--")}
         assert set(re.findall(r"`(--[\w-]+)`", row)) == options - for_tables, name
         variables |= {parameter.envvar for parameter in command.params if parameter.envvar}
     assert set(re.findall(r"DEMUR_\w+", sections(REFERENCE)["environment-variables"])) == variables

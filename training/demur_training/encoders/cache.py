@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 
 from demur_training.messages import warn
 
+FOLDER_VARIABLE = "DEMUR_TRAINING_CACHE"
 _WAIT_SECONDS = 60  # for another training run that is writing
 
 
@@ -24,7 +25,7 @@ class Cache:
     """Bytes by key, in one SQLite file. If that cannot be used, training goes on without it."""
 
     def __init__(self, name: str) -> None:
-        folder = os.environ.get("DEMUR_TRAINING_CACHE") or user_cache_path("demur") / "training"
+        folder = os.environ.get(FOLDER_VARIABLE) or user_cache_path("demur") / "training"
         self.path = Path(folder, f"{name}.sqlite")
         self._usable = True
 
@@ -45,6 +46,6 @@ class Cache:
                 db.execute("CREATE TABLE IF NOT EXISTS cache (key BLOB PRIMARY KEY, value BLOB NOT NULL)")
                 return list(work(db))
         except (OSError, sqlite3.Error) as error:
-            warn(f"cannot use the cache {self.path}: {error}. Delete it, or set DEMUR_TRAINING_CACHE to another folder")
+            warn(f"cannot use the cache {self.path}: {error}. Delete it, or set {FOLDER_VARIABLE} to another folder")
             self._usable = False
             return []
