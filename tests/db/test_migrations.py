@@ -57,16 +57,17 @@ def test_an_upgrade_remembers_who_skipped_or_judged_a_waiting_review(database_ur
         database.write(schema.upgrade, 1)
         columns = """decision, model, bundle, caller, kind, state, priority, verdicts_needed, suggestion, created_at,
                      holder, released_at"""
+        skipped, judged, settled = (f"{'a' * 32}-{row}" for row in range(3))
         rows = [
-            ("skipped", "m", 1, "", "review", "pending", 0, 1, 0, 1.0, "r1", 2.0),
-            ("judged", "m", 1, "", "review", "pending", 0, 2, 0, 1.0, None, None),
-            ("settled", "m", 1, "", "review", "resolved", 0, 2, 0, 1.0, "r1", 2.0),
+            (skipped, "m", 1, "", "review", "pending", 0, 1, 0, 1.0, "r1", 2.0),
+            (judged, "m", 1, "", "review", "pending", 0, 2, 0, 1.0, None, None),
+            (settled, "m", 1, "", "review", "resolved", 0, 2, 0, 1.0, "r1", 2.0),
         ]
-        verdicts = [(decision, "r2", "lease", 0, 3.0) for decision in ("judged", "settled")]
+        verdicts = [(decision, "r2", "lease", 0, 3.0) for decision in (judged, settled)]
         with database.transaction(write=True) as tx:
             tx.insert("reviews", columns, rows)
             tx.insert("verdicts", "decision, reviewer, lease, label, created_at", verdicts)
         schema.migrate(database)
         with database.transaction(write=False) as tx:
-            assert tx.run("SELECT decision, reviewer, skipped_at FROM skips") == [("skipped", "r1", 2.0)]
-            assert tx.run("SELECT decision FROM verdicts WHERE waiting = 1") == [("judged",)]
+            assert tx.run("SELECT decision, reviewer, skipped_at FROM skips") == [(skipped, "r1", 2.0)]
+            assert tx.run("SELECT decision FROM verdicts WHERE waiting = 1") == [(judged,)]
