@@ -41,6 +41,8 @@ def stack(postgres, tmp_path_factory):
         "strict": f"audit_rate = 1\n{receiver.settings}[targets]\n{STRICT}",
         "neglected": "audit_rate = 1\n[targets]\nmax_wait_seconds = 0.1",
         "automated": "audit_rate = 0\nmachine_seconds = 600\nmachine_audit_rate = 1",
+        "blind": "live = true\naudit_rate = 0.25\npolicy = { max_error_rate = 0.1 }",
+        "overspent": "live = true\naudit_rate = 0\npolicy = { max_reject_rate = 0.1 }",
         "broken": "version = 7",
     }.items():
         write_world(folder / "models" / name, settings)
@@ -94,9 +96,16 @@ def traffic(stack):
     send(first, "automated", [[0, 40, "gold"]] * 4, ["good"] * 4)
     review_all(machine, "automated", flipped)
     review_all(reviewers[0], "automated")
+    unchecked = sum(bool(d["label"]) for d in send(first, "blind", *draw(rng, 100)))
+    second.predict("overspent", [[0, 40, "gold"]] * 100)
     late = sum(not d["label"] for d in send(second, "neglected", *draw(rng, 30), queue="de", due_seconds=0.1))
     return SimpleNamespace(
-        judged=judged, waiting=waiting, late=late, began=began, seconds=[s.total_seconds() for s in seconds]
+        judged=judged,
+        waiting=waiting,
+        late=late,
+        unchecked=unchecked,
+        began=began,
+        seconds=[s.total_seconds() for s in seconds],
     )
 
 
@@ -176,6 +185,9 @@ def expected_panels(traffic):
         "Requests a second": {"200": Between(8 / 300, 1.2 * len(traffic.seconds) / 300)},
         "Predict latency": {"p99": Between(0.001, 2.5 * max(traffic.seconds))},
         "Replicas": {"up": 2, "with a database": 2},
+        "Against the live bound": {},
+        "Live state": {},
+        "Live audit chance": {},
     }
 
 
@@ -210,7 +222,15 @@ def test_every_query_of_the_dashboard_gives_what_was_sent(stack, traffic):
     eventually(lambda: panels(stack.prometheus, "automated")["Machine reviewers' error rate"], lambda: machine)
     overdue = {"all": traffic.late, "default": 0, "de": traffic.late}
     eventually(lambda: panels(stack.prometheus, "neglected")["Overdue"], lambda: overdue)
-    assert len(stack.prometheus.query("count by (model) (demur_model_load_failed)")) == 8  # the list of models
+    spent = {"excess": 100 - 0.1 * 100, "allowance": 200, "awaiting labels": 0}
+    eventually(lambda: panels(stack.prometheus, "overspent")["Against the live bound"], lambda: spent)
+    eventually(
+        lambda: panels(stack.prometheus, "blind")["Live state"], lambda: {"holding": 0, "recovering": 0, "blind": 1}
+    )
+    blind, reported = panels(stack.prometheus, "blind"), stack.apis[0].read("/v1/models/blind/quality")["live"]
+    assert blind["Against the live bound"]["awaiting labels"] == approx(traffic.unchecked, rel=0.2)
+    assert 0.25 <= blind["Live audit chance"]["audit chance"] == approx(reported["audit_chance"])
+    assert len(stack.prometheus.query("count by (model) (demur_model_load_failed)")) == 10  # the list of models
 
 
 def test_each_alert_fires_for_its_cause_and_for_no_healthy_model(stack, traffic):
@@ -222,6 +242,8 @@ def test_each_alert_fires_for_its_cause_and_for_no_healthy_model(stack, traffic)
         ("DemurReloadFailed", "broken"),
         ("DemurMachineErrorRateAboveTarget", "automated"),
         *((f"Demur{rate}RateAboveTarget", "strict") for rate in ("Error", "Reject", "ClassError", "ClassReject")),
+        ("DemurLiveBlind", "blind"),
+        *((f"Demur{name}", "overspent") for name in ("LiveRecovering", "RejectRateAboveTarget", "Drift")),
         ("DemurWebhooksFailing", "strict"),
         *((f"Demur{name}", "flipped") for name in ("WebhookDisabled", "WebhooksFailing")),
         *((f"Demur{name}", "neglected") for name in ("QueueOld", "QueueGrowing", "AuditsStalled", "ReviewsOverdue")),
