@@ -60,6 +60,16 @@ class Targets(BaseModel):
                 raise unknown_class(unknown[0], classes, f"targets.{key}")
 
 
+class Learning(BaseModel):
+    """What the learner does for this model. Without this table it does nothing."""
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid")
+
+    every_labels: int = Field(500, ge=1, le=10**9)
+    promote: Literal["ask", "auto"] = "ask"
+    recipe: Literal["light", "best"] = "light"
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
 
@@ -96,6 +106,7 @@ class Settings(BaseModel):
     managed_by: Literal["anyone", "file"] = "anyone"
     group_by: tuple[FieldName, ...] = Field((), strict=False, max_length=MOST_GROUPED_FIELDS)
     targets: Targets = Targets()
+    learning: Learning | None = None
     webhooks: tuple[Webhook, ...] = Field((), strict=False)
 
     @model_validator(mode="after")
@@ -110,6 +121,8 @@ class Settings(BaseModel):
             raise ValueError("a name in group_by has a character that cannot be printed")
         if sum(map(len, self.class_notes.values())) > _LONGEST_CLASS_NOTES:
             raise ValueError(f"class_notes may have {_LONGEST_CLASS_NOTES:,} characters in all")
+        if self.learning and self.managed_by == "file":
+            raise ValueError('learning changes shadow and version, so it cannot go with managed_by = "file"')
         if len({webhook.url for webhook in self.webhooks}) != len(self.webhooks):
             raise ValueError("two webhooks have the same url")
         return self

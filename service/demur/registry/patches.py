@@ -1,6 +1,7 @@
 """Settings as JSON, and changes to them. In a patch, None puts a key back to its default.
 
-The tables `targets` and `class_notes` are patched key by key. Any other value, a policy too, is replaced whole.
+The tables `targets`, `class_notes` and `learning` are patched key by key. Any other value, a policy too, is replaced
+whole. `learning` is absent by default: an empty table turns it on, and None turns it off.
 """
 
 from collections.abc import Mapping
@@ -8,14 +9,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from demur.bundle.settings import Settings
+from demur.bundle.settings import Learning, Settings
 
 Values = Mapping[str, Any]
 
 SWITCH = "review_everything"
 GUIDELINES = ("guidelines", "class_notes")
-_TABLES = {name for name, field in Settings.model_fields.items() if isinstance(field.default, BaseModel | dict)}
 _DEFAULTS = Settings().model_dump(mode="json")
+# Each table's own defaults.
+_ALWAYS = {
+    name: _DEFAULTS[name] for name, f in Settings.model_fields.items() if isinstance(f.default, BaseModel | dict)
+}
+_TABLES = _ALWAYS | {"learning": Learning().model_dump(mode="json")}
 
 
 def stored(settings: Settings) -> Values:
@@ -25,23 +30,28 @@ def stored(settings: Settings) -> Values:
 
 
 def with_defaults(values: Values) -> dict[str, Any]:
-    return {**_DEFAULTS, **values} | {table: _DEFAULTS[table] | values.get(table, {}) for table in _TABLES}
+    return {**_DEFAULTS, **values} | {table: _TABLES[table] | values.get(table, {}) for table in _tables_of(values)}
 
 
 def patched(values: Values, patch: Values) -> Values:
     """An unknown key is kept even if it is None, so that validation reports it."""
     merged = _replaced(values, patch, _DEFAULTS)
-    for table in _TABLES:
+    for table, defaults in _TABLES.items():
         if isinstance(patch.get(table), dict):
-            known = _DEFAULTS[table] or patch[table]  # A table with no fixed keys takes any.
-            merged[table] = _replaced(values.get(table, {}), patch[table], known)
+            known = defaults or patch[table]  # A table with no fixed keys takes any.
+            merged[table] = _replaced(values.get(table) or {}, patch[table], known)
     return merged
 
 
 def difference(old: Values, new: Values) -> dict[str, Any]:
     """The patch that turns `old` into `new`."""
-    plain = {key: value for key, value in _changed(old, new).items() if key not in _TABLES}
-    return plain | {table: keys for table in _TABLES if (keys := _changed(old.get(table, {}), new.get(table, {})))}
+    both = [table for table in _tables_of(old) if table in _tables_of(new)]
+    plain = {key: value for key, value in _changed(old, new).items() if key not in both}
+    return plain | {table: keys for table in both if (keys := _changed(old.get(table, {}), new.get(table, {})))}
+
+
+def _tables_of(values: Values) -> list[str]:
+    return [table for table in _TABLES if table in _ALWAYS or values.get(table) is not None]
 
 
 def _replaced(values: Values, patch: Values, known: Values) -> dict[str, Any]:
