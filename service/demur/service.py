@@ -112,7 +112,7 @@ class Service:
         auditor = Auditor(await asyncio.to_thread(doubts.of_calibration, model))
         auditor.learn(await self.database.read(doubts.of_audits, model))
         traffic, live = self.accepted_last_day, None
-        if served and model.settings.live:
+        if served and model.is_live:
             live = await asyncio.to_thread(LivePromise, model, stored, self.database, traffic)
             await live.open()
         # What the emergency switch rejects says nothing of the thresholds, and must not spend a budget.

@@ -36,6 +36,8 @@ def _kind(feature: Feature) -> str:
 
 
 def _to_classes(old: Manifest, new: Manifest) -> Iterator[str]:
+    if new.no_model and not old.no_model:
+        yield "has no model, and sends every instance to a person"
     if added := [name for name in new.classes if name not in old.classes]:
         yield f"can answer with the new classes {show_all(added)}"
     if dropped := [name for name in old.classes if name not in new.classes]:

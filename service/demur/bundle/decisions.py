@@ -24,6 +24,7 @@ class Reason(IntEnum):
     NOVEL_INPUT = 2
     MODEL_ERROR = 3
     REVIEW_EVERYTHING = 4
+    NO_MODEL = 5
 
 
 REASON_NAMES = tuple(reason.name.lower() if reason else None for reason in Reason)
@@ -36,15 +37,17 @@ class Scored:
     scores: Scores
     failed: Mask  # the graph gave no usable scores; these rows of `scores` are placeholders
     novel: Mask
+    no_model: bool = False  # Then every row has `failed`, and that is no fault.
+    added_classes: int = 0  # `scores` has no column for so many of the last classes.
 
     def __getitem__(self, rows: slice | Ints) -> "Scored":
-        return Scored(self.scores[rows], self.failed[rows], self.novel[rows])
+        return Scored(self.scores[rows], self.failed[rows], self.novel[rows], self.no_model, self.added_classes)
 
 
 @dataclass(frozen=True)
 class Decisions:
     reason: Ints
-    suggestion: Ints  # the label if accepted, else the most probable class; NO_CLASS after a model error
+    suggestion: Ints  # the label if accepted, else the most probable class; NO_CLASS if there are no scores
     confidence: Floats  # the suggestion's probability; NaN where there is none
     probabilities: Floats
     novel: Mask  # set even if the settings do not reject novel inputs
@@ -92,9 +95,12 @@ def decide(scored: Scored, rule: Rule, settings: Settings) -> Decisions:
     # A rejected decision suggests the top class. Most rules give that class anyway, and then nothing is replaced.
     suggestion = label.copy() if label is scores.top else np.where(reason, scores.top, label)
     probabilities = scores.probabilities
+    if scored.added_classes:
+        none = 0.0 if scores.link.has_probabilities else np.nan
+        probabilities = np.hstack([probabilities, np.full((len(reason), scored.added_classes), none)])
     if np.count_nonzero(scored.failed):
         probabilities = np.where(scored.failed[:, None], np.nan, probabilities)
-        reason[scored.failed] = Reason.MODEL_ERROR
+        reason[scored.failed] = Reason.NO_MODEL if scored.no_model else Reason.MODEL_ERROR
         suggestion[scored.failed] = NO_CLASS
     confidence = probabilities[np.arange(len(reason)), suggestion]
     return Decisions(reason, suggestion, confidence, probabilities, scored.novel)

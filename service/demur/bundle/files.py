@@ -1,4 +1,4 @@
-"""A bundle as files: manifest.json, calibration.npz and, unless it is score-only, model.onnx."""
+"""A bundle as files: manifest.json, calibration.npz and, if it has a graph, model.onnx."""
 
 import hashlib
 import io
@@ -32,9 +32,13 @@ def to_files(
     np.savez_compressed(arrays, **_arrays(calibration))
     files = {CALIBRATION: arrays.getvalue()} | ({} if onnx is None else {GRAPH: onnx}) | dict(others or {})
     digests = {name: _sha256(content) for name, content in files.items()}
-    version = CONTENT_FORMAT if manifest.content_features else FORMAT
-    manifest = manifest.model_copy(update={"format": version, "sha256": digests})
-    return files | {MANIFEST: _manifest_text(manifest).encode()}
+    return files | {MANIFEST: manifest_file(manifest.model_copy(update={"sha256": digests}))}
+
+
+def manifest_file(manifest: Manifest) -> bytes:
+    """It names the lowest format that holds it, so that earlier releases can read as many bundles as possible."""
+    is_later = manifest.content_features or manifest.no_model or manifest.added_classes
+    return _manifest_text(manifest.model_copy(update={"format": CONTENT_FORMAT if is_later else FORMAT})).encode()
 
 
 def read_bundle(folder: Path) -> Bundle:
@@ -112,8 +116,8 @@ def _parse_calibration(content: bytes, manifest: Manifest) -> Calibration:
             correction = _parse_correction(arrays) if manifest.is_corrected else None
     except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
         raise BundleError(f"cannot read {CALIBRATION}: {error}") from None
-    classes = len(manifest.classes)
-    shapes_agree = labels.ndim == 1 and raw.shape == (len(labels), manifest.link.width(classes))
+    classes = manifest.scored_classes
+    shapes_agree = labels.ndim == 1 and raw.shape == (len(labels), manifest.score_width)
     extras_agree = (novel is None or novel.shape == labels.shape) and (correction is None or correction.fits(classes))
     if not (shapes_agree and extras_agree and fits(manifest.link, raw).all() and np.isin(labels, range(classes)).all()):
         raise BundleError(f"{CALIBRATION} does not fit the classes, link and calibrator in {MANIFEST}")

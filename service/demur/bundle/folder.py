@@ -13,7 +13,7 @@ from demur.bundle import grouping
 from demur.bundle.bundle import Bundle
 from demur.bundle.changes import changes_for_callers
 from demur.bundle.files import MANIFEST, read_bundle, read_manifest
-from demur.bundle.live import control_of
+from demur.bundle.live import check_live
 from demur.bundle.manifest import Manifest
 from demur.bundle.settings import SETTINGS_FILE, Settings, read_settings, with_version
 from demur.errors import BundleError, InvalidInput, show
@@ -37,11 +37,16 @@ class Model:
         """For requests that bring none."""
         return self.settings.policy or self.bundle.default_policy
 
+    @property
+    def is_live(self) -> bool:
+        """Whether it keeps a promise. With no model there is nothing to steer, so the promise has not begun."""
+        return self.settings.live and not self.bundle.manifest.no_model
+
     def check(self) -> None:
         """Raises `InvalidInput` if this version cannot serve the settings. It may search the calibration rows."""
         self.bundle.rule(self.policy)
         if self.settings.live:
-            control_of(self.bundle, self.policy, self.settings)
+            check_live(self.bundle, self.policy, self.settings)
         grouping.check(self.bundle.manifest, self.settings.group_by)
         self.settings.targets.check(self.bundle.manifest.classes)
 

@@ -8,7 +8,15 @@ import numpy as np
 
 from demur.arrays import Floats
 from demur.bundle.dates import iso_text
-from demur.bundle.manifest import CategoryFeature, ContentFeature, DateFeature, Feature, Manifest, NumberFeature
+from demur.bundle.manifest import (
+    NO_ROWS,
+    CategoryFeature,
+    ContentFeature,
+    DateFeature,
+    Feature,
+    Manifest,
+    NumberFeature,
+)
 from demur.bundle.values import OTHER, tidy
 from demur.errors import InvalidInput, show
 
@@ -29,6 +37,8 @@ def check(manifest: Manifest, fields: Sequence[str]) -> None:
 
 def of_feature(feature: Feature, values: Floats, sent: Callable[[int], Any]) -> list[str]:
     """`values` are its checked values. `sent` gives a row's value as it was sent, for a new category."""
+    if feature.type == "number" and feature.histogram == NO_ROWS:
+        return [MISSING if math.isnan(value) else of_value(value) for value in values.tolist()]
     if isinstance(feature, NumberFeature):
         return _of_numbers(feature, values)
     if not isinstance(feature, CategoryFeature):  # A version that is asked for by number is not checked.

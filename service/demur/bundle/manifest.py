@@ -12,9 +12,10 @@ from demur.rejection.links import Link
 from demur.rejection.policy import Share
 
 FORMAT = 1
-CONTENT_FORMAT = 2  # of a bundle with text or image features
+CONTENT_FORMAT = 2  # of a bundle with text or image features, with no model, or with added classes
 ClassShare = Annotated[float, Field(gt=0, lt=1)]
 _GREY_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg=="
+_ANY_VALUE: dict[str, float | str] = {"number": 1.0, "date": "2025-03-31", "category": "an example", "boolean": True}
 NgramSize = Annotated[int, Field(ge=1, le=8)]
 
 
@@ -32,6 +33,9 @@ class Histogram(Part):
     edges: tuple[float, ...] = ()
     counts: tuple[int, ...]
     missing: int
+
+
+NO_ROWS = Histogram(counts=(), missing=0)  # A feature with this has no known range, categories or shares.
 
 
 class Scaling(Part):
@@ -109,7 +113,7 @@ class ContentFeature(Part):
     name: str
     encoder: str | None = None  # the name of one of the manifest's encoders
     had_missing: bool = False  # empty ones are usual, and so not novel
-    histogram: Histogram = Histogram(counts=(), missing=0)  # of a text's length in characters
+    histogram: Histogram = NO_ROWS  # of a text's length in characters
     familiarity: Familiarity | None = None
     unused: Literal[False] = _unless_default(False)
 
@@ -205,11 +209,13 @@ class Calibrator(Part):
 class Manifest(Part):
     format: int = FORMAT
     classes: tuple[str, ...] = Field(min_length=2)
+    added_classes: Annotated[int, Field(ge=0)] = _unless_default(0)  # So many of the last classes have no score yet.
+    no_model: bool = _unless_default(False)  # Nothing was learnt yet, so every instance goes to a person.
     link: Link
     calibrator: Calibrator = Calibrator()
     class_shares: tuple[ClassShare, ...] | None = None  # in real traffic, if the data was rebalanced
     trained_rule: TrainedRule | None = None
-    graph: GraphSpec | None  # None: a score-only bundle, whose features are the scores
+    graph: GraphSpec | None  # None: there is no model, or the bundle is score-only and its features are the scores
     encoders: tuple[Annotated[TextEncoderSpec | ImageEncoderSpec, Field(discriminator="type")], ...] = _unless_default(
         ()
     )
@@ -224,10 +230,15 @@ class Manifest(Part):
             raise ValueError("a feature or class is named twice")
         if self.link.has_probabilities == (self.trained_rule is not None):
             raise ValueError("trained_rule goes with the links that have no probabilities, and only with them")
-        if self.class_shares is not None and len(self.class_shares) != len(self.classes):
+        if self.scored_classes < 2:
+            raise ValueError("added_classes must leave two classes that have a score")
+        if self.class_shares is not None and len(self.class_shares) != self.scored_classes:
             raise ValueError("class_shares needs one share per class")
-        if self.graph is None:
-            if len(names) != self.link.width(len(self.classes)):
+        if self.no_model:
+            if self.graph or self.encoders or self.trained_rule or self.added_classes or self.is_corrected:
+                raise ValueError("no_model goes with no graph, encoder, calibrator, trained rule or added class")
+        elif self.graph is None:
+            if len(names) != self.score_width:
                 raise ValueError("a bundle without a graph needs one feature per score")
         elif not {name for graph_input in self.graph.inputs for name in graph_input.features} <= set(names):
             raise ValueError("a graph input names a feature that the manifest lacks")
@@ -241,7 +252,7 @@ class Manifest(Part):
     def _content_agrees(self) -> Self:
         encoders = {encoder.name: encoder for encoder in self.encoders}
         offered: set[tuple[str, ...]] = set()
-        for feature in self.content_features:
+        for feature in () if self.no_model else self.content_features:
             if self.graph is None:
                 raise ValueError("a text or image feature needs a graph")
             if feature.encoder is not None:
@@ -261,7 +272,21 @@ class Manifest(Part):
 
     @property
     def score_only(self) -> bool:
-        return self.graph is None
+        return self.graph is None and not self.no_model
+
+    @property
+    def scored_classes(self) -> int:
+        """How many classes, counted from the first, the scores and the calibration rows are of."""
+        return len(self.classes) - self.added_classes
+
+    @property
+    def unlearnt_classes(self) -> tuple[str, ...]:
+        return self.classes[self.scored_classes :]
+
+    @property
+    def score_width(self) -> int:
+        """How many raw scores a row has."""
+        return self.link.width(self.scored_classes)
 
     @property
     def text_features(self) -> list[CategoryFeature | TextFeature]:
@@ -277,7 +302,7 @@ class Manifest(Part):
     @property
     def example(self) -> dict[str, float | str | bool | None]:
         """A valid, ordinary instance, made from the histograms so that it is nobody's real row."""
-        if self.graph is None:
+        if self.score_only:
             low = 0.1 / (len(self.features) - 1)
             return {feature.name: low if i else 0.9 for i, feature in enumerate(self.features)}
         return {feature.name: _typical(feature) for feature in self.features}
@@ -290,6 +315,8 @@ def _repeats(names: Sequence[str]) -> bool:
 def _typical(feature: Feature) -> float | str | bool | None:
     if isinstance(feature, ContentFeature):
         return "an example" if isinstance(feature, TextFeature) else _GREY_PIXEL
+    if feature.histogram == NO_ROWS:
+        return _ANY_VALUE[feature.type]
     if isinstance(feature, BooleanFeature):
         return feature.histogram.counts[1] > feature.histogram.counts[0]
     if isinstance(feature, CategoryFeature):

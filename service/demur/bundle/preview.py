@@ -1,6 +1,6 @@
 """What a policy would do, from a bundle's calibration rows."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from demur.bundle.decisions import Scored, decide
 from demur.bundle.folder import Model
 from demur.bundle.request_policy import request_warnings
+from demur.errors import show_all
 from demur.rejection.evaluation.rates import measure
 from demur.rejection.evaluation.warnings import warnings_for
 from demur.rejection.policy import Policy
@@ -49,6 +50,8 @@ def preview(model: Model, policy: Policy, per_day: float = 0) -> Preview:
     none = np.zeros(len(rows), dtype=bool)
     decisions = decide(Scored(rows.scores, none, none if rows.novel is None else rows.novel), rule, settings)
     rates = measure(Ruling(decisions.rejected, decisions.suggestion), rows.labels, classes, policy, rows.weights)
+    if bundle.manifest.no_model:
+        rates = replace(rates, reject_rate=1.0)
     rejected = 1.0 if settings.review_everything else rates.reject_rate
     budget = settings.audits_per_day / max(per_day, 1)
     review_rate = None if rejected is None else rejected + min((1 - rejected) * settings.audit_rate, budget)
@@ -64,8 +67,16 @@ def preview(model: Model, policy: Policy, per_day: float = 0) -> Preview:
 
 
 def warnings_of(model: Model, policy: Policy) -> list[str]:
-    bundle = model.bundle
-    warnings = warnings_for(policy, bundle.rule(policy), bundle.manifest.classes, bundle.calibration)
+    bundle, rule = model.bundle, model.bundle.rule(policy)
+    if bundle.manifest.no_model:
+        return ["This version has no model, so every instance is rejected. The policy applies once one is learnt."]
+    on_scored, classes = bundle.on_scored_classes(policy)
+    warnings = warnings_for(on_scored, rule, classes, bundle.calibration)
+    if added := bundle.manifest.unlearnt_classes:
+        warnings.append(
+            f"This version has not learnt {show_all(added)}. It never gives such a label, and neither its thresholds "
+            "nor the expected rates allow for such instances."
+        )
     if model.settings.review_everything:
         warnings.insert(0, "review_everything is on, so every instance is rejected whatever the policy.")
     if not len(bundle.calibration):

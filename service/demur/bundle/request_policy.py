@@ -4,7 +4,7 @@ from demur.bundle.folder import Model
 from demur.errors import InvalidInput
 from demur.rejection.cost_range import RangedRule
 from demur.rejection.policy import Policy
-from demur.rejection.rules import ChowRule, Rule
+from demur.rejection.rules import ChowRule, NoModelRule, Rule
 
 _BOUNDS_ON_REJECTIONS = ("max_reject_rate", "max_class_reject_rates")
 
@@ -13,7 +13,7 @@ def needs_limiting(model: Model, policy: Policy, rule: Rule) -> bool:
     """False where checking the policy's cost is enough, and for the owner's own policy. This is always fast."""
     return not (
         model.settings.cost_range == (0, 1)
-        or isinstance(rule, ChowRule)
+        or isinstance(rule, ChowRule | NoModelRule)
         or model.bundle.manifest.trained_rule is not None  # It has no probabilities, and serves only one cost.
         or policy.text == model.policy.text
     )

@@ -185,7 +185,7 @@ class Batcher:
         in_order = list(chain.from_iterable(by_rule.values()))
         instances = joined([pending.instances for pending in in_order])
         scored, start = self._model.bundle.score(instances, self._model.settings), 0
-        if failed := np.count_nonzero(scored.failed):
+        if (failed := np.count_nonzero(scored.failed)) and not scored.no_model:
             self._log_failure(int(failed))
 
         for group in by_rule.values():

@@ -55,6 +55,8 @@ Watched = tuple[int, Column, Reference]  # The first is the column's place in `I
 
 def feature_columns(manifest: Manifest) -> list[Watched]:
     """Dates are left out: those of traffic are always later than those of training."""
+    if manifest.no_model:  # There are no rows to compare with.
+        return []
     watched, measures = [], len(manifest.features)
     for i, feature in enumerate(manifest.features):
         if isinstance(feature, TextFeature | ImageFeature):

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from demur.bundle.feature_summary import category_shares, decile
 from demur.bundle.folder import Model
-from demur.bundle.manifest import CategoryFeature, Feature, NumberFeature
+from demur.bundle.manifest import NO_ROWS, CategoryFeature, Feature, NumberFeature
 from demur.bundle.values import readable
 from demur.shapes import RequestBody, ResponseBody
 
@@ -29,6 +29,8 @@ class FeatureAnswer(ResponseBody):
 
     @classmethod
     def of(cls, feature: Feature) -> "FeatureAnswer":
+        if feature.histogram == NO_ROWS:
+            return cls(name=feature.name, type=feature.type)
         figures: dict[str, Any] = {}
         if isinstance(feature, NumberFeature):
             values = (feature.minimum, *(decile(feature, tenths) for tenths in (1, 5, 9)), feature.maximum)
@@ -49,6 +51,8 @@ class VersionAnswer(ResponseBody):
 
 
 class ModelAnswer(VersionAnswer):
+    no_model: bool | None = Field(None, description="True while nothing is learnt, so every instance is rejected.")
+    unlearnt_classes: list[str] | None = Field(None, description="Classes that were added, which it cannot give yet.")
     policy: dict[str, Any] = Field(description="For requests that bring none.")
     example: dict[str, Any] = Field(description="A valid instance.")
 
@@ -61,6 +65,8 @@ class ModelAnswer(VersionAnswer):
             classes=list(manifest.classes),
             features=[FeatureAnswer.of(feature) for feature in manifest.features],
             score_only=manifest.score_only,
+            no_model=manifest.no_model or None,
+            unlearnt_classes=list(manifest.unlearnt_classes) or None,
             policy=model.policy.as_dict(),
             example=manifest.example,
         )

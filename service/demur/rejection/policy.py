@@ -1,7 +1,7 @@
 """What a caller may ask for: a cost or a bound."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -87,6 +87,11 @@ class Policy(BaseModel):
         """The name of the cost or bound that it gives."""
         return next(kind for kind in _KINDS if getattr(self, kind) is not None)
 
+    @property
+    def by_class(self) -> bool:
+        """Whether it has a bound for each class."""
+        return self.kind.startswith("max_class")
+
     def cost_matrix(self, classes: Sequence[str]) -> Floats:
         """What each answer costs: a row per true class, a column per predicted class."""
         costs = 1.0 - np.eye(len(classes))
@@ -106,6 +111,26 @@ class Policy(BaseModel):
         if "*" not in bounds and (unnamed := [name for name in classes if name not in bounds]):
             raise InvalidInput(f'no bound for {show_all(unnamed)}; name every class, or use "*" for the rest', field)
         return [bounds[name if name in bounds else "*"] for name in classes]
+
+    def check_classes(self, classes: Sequence[str]) -> None:
+        """Raises `InvalidInput` if no model with these classes could serve this policy."""
+        if self.method is not None and len(classes) != 2:
+            cause = f'"{self.method}" needs a model with two classes, and this one has {len(classes)}; leave method out'
+            raise InvalidInput(cause, "policy.method")
+        if self.error_costs is not None:
+            self.cost_matrix(classes)
+        if self.by_class:
+            self.class_bounds(classes)
+
+    def without(self, classes: Collection[str]) -> Self:
+        """The same policy, less what it says of these classes."""
+        if not classes:
+            return self
+
+        def kept(value: Any) -> Any:
+            return {k: kept(v) for k, v in value.items() if k not in classes} if isinstance(value, dict) else value
+
+        return self.model_validate({key: kept(value) for key, value in self.as_dict().items()})
 
     def check_cost_within(self, low: float, high: float, classes: Sequence[str] | None = None) -> None:
         """Refuse a cost outside the range that a model's owner allows, as a share of the largest error cost.

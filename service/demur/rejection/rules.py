@@ -32,6 +32,17 @@ class Rule(ABC):
 
 
 @dataclass(frozen=True)
+class NoModelRule(Rule):
+    """Reject everything. Every policy comes to this while nothing has been learnt."""
+
+    kind = "no_model"
+    shown = ()
+
+    def apply(self, scores: Scores) -> Ruling:
+        return Ruling(np.ones(len(scores), bool), scores.top)
+
+
+@dataclass(frozen=True)
 class ChowRule(Rule):
     """Reject when the highest probability is at most 1 − c (Ni et al. 2019, eq. 10)."""
 

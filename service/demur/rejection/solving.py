@@ -36,9 +36,7 @@ def solve(policy: Policy, classes: Sequence[str], rows: Calibration) -> Rule:
 
 
 def _check_rows(policy: Policy, classes: Sequence[str], rows: Calibration) -> None:
-    if policy.method is not None and len(classes) != 2:
-        cause = f'"{policy.method}" needs a model with two classes, and this one has {len(classes)}; leave method out'
-        raise InvalidInput(cause, "policy.method")
+    policy.check_classes(classes)
     if not len(rows):
         raise InvalidInput(
             "this policy needs calibration rows, and this model has none (it was trained with --holdout 0); "

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from demur.arrays import Ints
+from demur.bundle.bundle import DEFAULT_COST
 from demur.bundle.decisions import decide
 from demur.bundle.folder import Model
 from demur.bundle.instances import Instances, joined
@@ -129,7 +130,15 @@ class Candidate:
         if text not in self._costs:
             if len(self._costs) >= _CACHED_POLICIES:
                 self._costs.clear()
-            policy, bundle = Policy.parse(text), self._served.bundle
-            review = review_cost(policy, self._rule(self._served, text), bundle.manifest.classes, bundle.calibration)
-            self._costs[text] = Costs(bundle.manifest.classes, review, policy.error_costs)
+            policy, classes = Policy.parse(text), self._served.bundle.manifest.classes
+            self._costs[text] = Costs(classes, self._review_cost(policy), policy.error_costs)
         return self._costs[text]
+
+    def _review_cost(self, policy: Policy) -> float:
+        """A version with no model has no rows to price a bound on, so the shadow's rows are used then."""
+        for model in (self._served, self._shadow):
+            if not (bundle := model.bundle).manifest.no_model:
+                with suppress(InvalidInput):
+                    rule, (on_scored, classes) = self._rule(model, policy.text), bundle.on_scored_classes(policy)
+                    return review_cost(on_scored, rule, classes, bundle.calibration)
+        return DEFAULT_COST if policy.cost is None else policy.cost  # The shadow gives no label either.

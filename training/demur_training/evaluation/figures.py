@@ -47,8 +47,13 @@ def figures(evaluation: Evaluation) -> Iterator[Figure]:
             "is overconfident, and a cost rejects too little; a calibrator corrects that. Bounds do not depend on it."
         )
         yield Figure("Reliability", plots.reliability(bins), caption)
-    if len(np.unique(truth)) > 1:
+    if len(_scored_classes_in(evaluation)) > 1:
         yield _two_class_roc(evaluation) if len(evaluation.classes) == 2 else _many_class_roc(evaluation)
+
+
+def _scored_classes_in(evaluation: Evaluation) -> list[int]:
+    """The table's true classes, but for any that was added and has no score."""
+    return [k for k in np.unique(evaluation.usable[1]).tolist() if k < evaluation.model.bundle.manifest.scored_classes]
 
 
 def _risk_against_cost(evaluation: Evaluation) -> Figure:
@@ -88,7 +93,7 @@ def _two_class_roc(evaluation: Evaluation) -> Figure:
 def _many_class_roc(evaluation: Evaluation) -> Figure:
     scores, truth = evaluation.usable
     odds = log_odds(scores.logits)
-    aucs = {k: _auc(Roc(odds[:, k], truth == k).points()) for k in np.unique(truth).tolist()}
+    aucs = {k: _auc(Roc(odds[:, k], truth == k).points()) for k in _scored_classes_in(evaluation)}
     weakest = sorted(aucs, key=aucs.__getitem__)[:_MOST_ROC_CURVES]
     caption = (
         f"Each class against the rest. The weakest is “{evaluation.classes[weakest[0]]}”, with AUC "

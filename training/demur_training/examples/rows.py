@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from demur.bundle.images.files import as_base64
 from demur.bundle.manifest import BooleanFeature, CategoryFeature, DateFeature, NumberFeature
+from demur.bundle.no_model import unseen_feature
 from demur.bundle.values import UNSEEN, readable
 from demur.client import Model
 from demur.errors import InvalidInput, show, show_all
@@ -84,12 +85,13 @@ def _column(table: Table, described: Mapping[str, Any]) -> Sequence[Any]:
     if kind == "text":
         return cells
     # The service describes all that reading a column needs. The rest of a feature, such as its histogram, is left out.
-    feature = _FEATURES[kind].model_construct(**described)
+    seen_rows = "minimum" in described or "categories" in described  # A version with no model has seen none.
+    feature = _FEATURES[kind].model_construct(histogram=None, **described) if seen_rows else unseen_feature(name, kind)
     values = read_column(table, feature).tolist()
     if kind == "number":
         return [int(v) if v.is_integer() and abs(v) < _LARGEST_EXACT else readable(feature, v) for v in values]
     unseen = None if kind == "date" else UNSEEN
-    if new := sorted({cell for cell, value in zip(cells, values, strict=True) if value == unseen}):
+    if seen_rows and (new := sorted({cell for cell, value in zip(cells, values, strict=True) if value == unseen})):
         warn(f"{table.path}, column {show(name)}: the model has no category {show_all(new)}; stored as written")
     return [cell if value == unseen else readable(feature, value) for cell, value in zip(cells, values, strict=True)]
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from demur.arrays import Floats
 from demur.bundle.instances import Texts
-from demur.bundle.manifest import CategoryFeature, ContentFeature, DateFeature, Feature, Manifest
+from demur.bundle.manifest import NO_ROWS, CategoryFeature, ContentFeature, DateFeature, Feature, Manifest
 from demur.bundle.values import coder_of, text_coder
 from demur.errors import InvalidInput, show, show_all
 from demur.rejection.scores import fits
@@ -25,7 +25,8 @@ def read_column(table: Table, feature: Feature) -> Floats:
     if isinstance(feature, DateFeature):
         return read_dates(table, feature.name, advice)
     # A workbook stores 12% as 0.12, so a model that learnt from one knows only fractions.
-    knows_fractions = not feature.percent and max(-feature.minimum, feature.maximum) <= 1.001
+    has_range = feature.histogram != NO_ROWS
+    knows_fractions = has_range and not feature.percent and max(-feature.minimum, feature.maximum) <= 1.001
     values = read_numbers(table, feature.name, advice, percent_as_fraction=knows_fractions)
     if feature.percent and table.source.units.get(feature.name) == "" and not (abs(values) > 1).any():
         hint = "the model learnt 12% as 12; multiply by 100 if these values are fractions"
@@ -44,7 +45,7 @@ def read_values(table: Table, features: Sequence[Feature]) -> Floats:
 def read_instances(table: Table, manifest: Manifest) -> tuple[Floats, Texts | None]:
     """The fields of `Instances`. Refuses what the service would: scores that are missing or do not fit their link."""
     values = read_values(table, manifest.features)
-    if manifest.graph is None and not (fitting := fits(manifest.link, values)).all():
+    if manifest.score_only and not (fitting := fits(manifest.link, values)).all():
         row = int(fitting.argmin())
         if (absent := np.isnan(values[row])).any():
             raise table.problem(row, manifest.features[absent.argmax()].name, "a score is missing")

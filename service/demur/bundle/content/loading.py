@@ -6,7 +6,7 @@ from functools import partial
 
 from demur.bundle.content.arrays import CONTENT, FeatureArrays, parse_content
 from demur.bundle.content.readers import Embed, FeatureReader
-from demur.bundle.manifest import ContentFeature, ImageEncoderSpec, Manifest, TextEncoderSpec, TextFeature
+from demur.bundle.manifest import ContentFeature, Manifest, TextEncoderSpec, TextFeature
 from demur.errors import BundleError, show
 
 
@@ -15,7 +15,7 @@ def load_readers(manifest: Manifest, read_file: Callable[[str], bytes]) -> dict[
     arrays, embeds = parse_content(manifest, read_file(CONTENT)), dict[str, Embed]()
     for spec in manifest.encoders:
         features = [feature for feature in manifest.content_features if feature.encoder == spec.name]
-        with _needing_extra(spec):
+        with needing_extra(spec.type):
             if isinstance(spec, TextEncoderSpec):
                 from demur.bundle.content.text_embedder import TextEmbedder
 
@@ -34,12 +34,12 @@ def load_readers(manifest: Manifest, read_file: Callable[[str], bytes]) -> dict[
 
 
 @contextmanager
-def _needing_extra(spec: TextEncoderSpec | ImageEncoderSpec) -> Iterator[None]:
+def needing_extra(kind: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        advice = f"install it with: pip install 'demur[{spec.type}]'"
-        raise BundleError(f"a model with {spec.type} features needs the package {error.name}; {advice}") from None
+        advice = f"install it with: pip install 'demur[{kind}]'"
+        raise BundleError(f"a model with {kind} features needs the package {error.name}; {advice}") from None
 
 
 def _fit(arrays: FeatureArrays, feature: ContentFeature, manifest: Manifest) -> bool:

@@ -42,6 +42,10 @@ class SlowRuntime(Protocol):
 
 def load_runtime(manifest: Manifest, read_file: Callable[[str], bytes]) -> Runtime:
     """`read_file` returns one of the bundle's files by name. Raises `BundleError` if the model does not work."""
+    if manifest.no_model:
+        from demur.bundle.runtimes.no_model import NoModelContentRuntime, NoModelRuntime
+
+        return NoModelContentRuntime(manifest) if manifest.content_features else NoModelRuntime(manifest)
     if manifest.score_only:
         return ScoresOnlyRuntime(manifest)
     if manifest.content_features:

@@ -50,7 +50,7 @@ class Graph:
         self.spec = spec = manifest.graph
         self._session = open_session(onnx)
         self._inputs, self._outputs, self._link = GraphInputs(spec, manifest.features), [spec.output], manifest.link
-        self._width, self._fixed_rows = manifest.link.width(len(manifest.classes)), spec.rows
+        self._width, self._fixed_rows = manifest.score_width, spec.rows
         self._single = spec.single_score
         self.failure: str | None = None  # why the last `run_or_nan` had to split its batch
 

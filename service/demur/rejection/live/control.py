@@ -42,11 +42,8 @@ class Control:
     """`audit_rate` is the usual chance that an accepted decision is labelled: 1 if feedback is complete."""
 
     def __init__(self, policy: Policy, classes: Sequence[str], rows: Calibration, audit_rate: float) -> None:
-        if policy.cost is not None:
-            raise InvalidInput("live control keeps a bound, such as max_error_rate, and a cost is none", "live")
+        check_promise(policy, classes, audit_rate)
         self.excess, self.tracker = Excess(policy, classes), _tracker(policy, classes, rows)
-        if self.excess.uses_labels and not audit_rate:
-            raise InvalidInput(f'{policy.kind} needs labels: set audit_rate above 0, or feedback = "complete"', "live")
         self.audit_rate, self.confidence = audit_rate, policy.guarantee or DEFAULT_CONFIDENCE
         self._last_rule: tuple[bytes, Rule] | None = None
 
@@ -110,6 +107,14 @@ class Control:
         if account.blind:
             return "blind"
         return "recovering" if account.debt.max() > _RECOVERING_FROM * self.first_allowance else "holding"
+
+
+def check_promise(policy: Policy, classes: Sequence[str], audit_rate: float) -> None:
+    """Raises `InvalidInput` if no version could keep this policy live."""
+    if policy.cost is not None:
+        raise InvalidInput("live control keeps a bound, such as max_error_rate, and a cost is none", "live")
+    if Excess(policy, classes).uses_labels and not audit_rate:
+        raise InvalidInput(f'{policy.kind} needs labels: set audit_rate above 0, or feedback = "complete"', "live")
 
 
 def _tracker(policy: Policy, classes: Sequence[str], rows: Calibration) -> Tracker:
