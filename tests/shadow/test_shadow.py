@@ -8,12 +8,16 @@ import numpy as np
 import pytest
 from onnx import helper
 
+from demur.auth.scopes import EVERYTHING
 from demur.bundle.folder import promote
 from demur.client import Client
 from demur.db import open_database
+from demur.decisions import feedback
 from demur.errors import InvalidInput, NotFound
+from demur.shadow import cases, costs
 from tests.support.bundles import linear, number, onnx_model, write_bundle, write_claims
 from tests.support.server import Server, wait_until
+from tests.support.store import REJECTED
 
 SURE, UNSURE, TOSS_UP = [9, "gold"], [0.5, "gold"], [0.05, "gold"]
 
@@ -85,13 +89,26 @@ def test_audits_judge_a_shadow_with_other_features_and_classes_and_complaints_do
 
     model = shadowed(contrary, audit_rate=0.5)
     made = api.predict(model, [SURE] * 80)
-    api.call("POST", "/v1/feedback", {"labels": [{"id": each["id"], "label": "bad"} for each in made]})
+    audited = {review["id"] for review in api.reviews(model=model)}
+    complaints = [{"id": each["id"], "label": "bad"} for each in made]
+    api.call("POST", "/v1/feedback", {"labels": [each for each in complaints if each["id"] not in audited]})
     answer_all(api, model, "good")
+    api.call("POST", "/v1/feedback", {"labels": complaints})
     for each in made[:20]:
         client.correct(each["id"], "bad")
     found = compared(client, model, 80, still_open=0)
     assert (found["served"]["error_rate"]["estimate"], found["shadow"]["error_rate"]["estimate"]) == (0, 1)
     assert (found["labels"]["answered"], found["agreement"], found["verdict"]) == (40, 0, "worse")
+
+
+def test_feedback_gives_a_cases_label_only_if_it_came_before_the_verdict(database, model):
+    early, late = decisions = model.record([REJECTED] * 2)
+    database.write(cases.add, 1, [cases.Case(decision, 0, 0, 0.2, costs.REJECTED, 0, 1) for decision in decisions])
+    database.write(feedback.add, [(early, "c")], "caller", EVERYTHING)
+    for review in model.claim(limit=2):
+        model.resolve(review, "b")
+    database.write(feedback.add, [(late, "c")], "caller", EVERYTHING)
+    assert database.read(cases.find_settled, 1, "")[0] == {early: 2, late: 1}
 
 
 def test_a_review_that_an_admin_picks_out_waits_for_its_turn_and_a_cancelled_one_has_no_label(api, client, shadowed):

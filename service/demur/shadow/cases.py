@@ -32,9 +32,10 @@ _COLUMNS = ", ".join(Case._fields)
 # The subqueries are scalar, so that no planner turns them into a join that reads a whole table.
 _NEW_CHANCE = f"""served = {REJECTED}
     AND chance <> (SELECT audit_chance FROM machine_labels WHERE decision = own.decision)"""
+_FIRST_LABEL = """SELECT label FROM history WHERE decision = own.decision AND action = 'resolved'
+                  ORDER BY created_at, step LIMIT 1"""  # Later feedback resolves a review again.
 _SETTLED = f"""
-    SELECT decision, CASE WHEN {_NEW_CHANCE} THEN {_BY_MACHINE}
-        ELSE (SELECT max(label) FROM history WHERE decision = own.decision AND action = 'resolved') END
+    SELECT decision, CASE WHEN {_NEW_CHANCE} THEN {_BY_MACHINE} ELSE ({_FIRST_LABEL}) END
     FROM shadow_cases own WHERE comparison = ? AND decision > ? AND decision <= ? AND CASE
         WHEN {_NEW_CHANCE} THEN TRUE
         WHEN (SELECT settled_at IS NULL FROM reviews WHERE decision = own.decision) THEN FALSE
