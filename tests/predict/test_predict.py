@@ -213,7 +213,7 @@ def test_the_examples_in_the_openapi_document_work(api, add_model):
         operation = spec["paths"][path]["post"]
         examples = {parameter["name"]: parameter.get("example") for parameter in operation["parameters"]}
         body = operation["requestBody"]["content"]["application/json"]["example"]
-        assert api.call("POST", path.format(**examples), body).keys() & {"decisions", "rule"}
+        assert api.call("POST", path.format(**examples), body).keys() & {"decisions", "rule", "blocks"}
     assert "reviews" in api.call(
         "POST", "/v1/reviews/claim", spec["components"]["schemas"]["ClaimQuestion"]["examples"][0]
     )

@@ -20,6 +20,7 @@ from demur.http.problems import Problem
 from demur.http.v2.shapes import InferAnswer, InferQuestion
 from demur.predict.shapes import PredictAnswer, PredictQuestion
 
+_PREVIEWED = {"preview": {"cost": 0.2}, "guidelines/preview": {"guidelines": "Judge the **request**, not its tone."}}
 _DATATYPES: dict[type, str] = {float: "FP64", int: "INT64", bool: "BOOL"}
 _VERSION = {"name": "version", "in": "path", "required": True, "schema": {"type": "integer", "minimum": 1}}
 _IDEMPOTENCY_KEY = {
@@ -68,7 +69,8 @@ def _document(app: FastAPI, model: Model | None) -> dict[str, Any]:
     infer = _operation(paths["/v2/models/{name}"]["get"], _INFER, InferQuestion, InferAnswer, {"inputs": tensors})
     spec["paths"] = paths = _routes("v1", "predict", predict) | paths | _routes("v2", "infer", infer)
 
-    paths["/v1/models/{name}/preview"]["post"]["requestBody"]["content"]["application/json"]["example"] = {"cost": 0.2}
+    for route, body in _PREVIEWED.items():
+        paths[f"/v1/models/{{name}}/{route}"]["post"]["requestBody"]["content"]["application/json"]["example"] = body
     for operations in paths.values():
         for operation in operations.values():
             for parameter in operation.get("parameters", ()):
