@@ -16,6 +16,7 @@ down:
 	docker compose down
 
 test: .venv/installed  ## three processes for two cores, since many tests wait for servers
+	$(DEV)/python -m compileall -q service training  # or, under PYTHONDONTWRITEBYTECODE, every process would
 	$(DEV)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/installed node_modules/.package-lock.json
