@@ -83,6 +83,7 @@ def test_the_first_serving_toml_shows_the_true_defaults(folder):
     assert shown["targets"].keys() == Targets.model_fields.keys()
     shown["targets"] = {key: value for key, value in shown["targets"].items() if key.endswith("_seconds")}
     examples = {"version", "shadow", "policy", "review_ttl_seconds", "retain_days", "webhooks"}
+    examples |= {"due_seconds", "max_priority", "machine_audit_rate", "guidelines", "class_notes", "learning"}
     assert Settings.model_validate({key: shown[key] for key in shown.keys() - examples}) == Settings()
 
 

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from demur.db import open_database
-from demur.decisions import retention
 from tests.support.console import UNSURE, card, figure, send_cases
+from tests.support.store import remove_old_requests
 
 SURE = [9, "gold"]
 REFRESH_MS = 15_000
@@ -209,7 +209,7 @@ def test_a_decision_says_that_retention_removed_its_data_and_takes_no_note(serve
     console.sees("Context")
     with closing(open_database(server.database)) as database:
         bundle = database.read(lambda tx: tx.value("SELECT id FROM bundles WHERE model = ?", model))
-        database.write(retention.remove_requests, bundle, 0, "", 10)
+        remove_old_requests(database, bundle, 0)
     after_refreshes(console, "Retention removed its instance, context and notes")
     expect(console.page.get_by_label("Note")).to_have_count(0)
     console.check_usable()

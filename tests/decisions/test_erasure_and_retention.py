@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from demur.auth.scopes import EVERYTHING
-from demur.decisions import erasure, retention
+from demur.decisions import erasure
 from demur.errors import NotFound
 from demur.events import deliveries, outbox
 from demur.records.idempotency import Key
-from tests.support.store import ACCEPTED, REJECTED, StoredModel
+from tests.support.store import ACCEPTED, REJECTED, StoredModel, remove_old_requests
 
 DAY = 86_400
 
@@ -28,7 +28,7 @@ def test_retention_keeps_a_review_until_its_answer_has_been_there_long_enough(da
     (young,) = model.record([ACCEPTED], age=DAY / 2)
 
     def sweep(age):
-        database.write(retention.remove_requests, model.bundle.id, age, "", 100)
+        remove_old_requests(database, model.bundle.id, age)
         return database.write(outbox.remove_old, "m", age, 100)
 
     sweep(DAY)

@@ -12,7 +12,7 @@ from demur.auth.scopes import EVERYTHING
 from demur.bundle.folder import open_model
 from demur.bundle.settings import Settings
 from demur.db import open_database
-from demur.decisions import erasure, feedback, retention
+from demur.decisions import erasure, feedback
 from demur.decisions.replay import Replay
 from demur.predict import recording
 from demur.predict.recording import StoredRule
@@ -23,7 +23,7 @@ from demur.rejection.policy import Policy
 from demur_training.tables.reading import read_table
 from demur_training.tables.table import ReadOptions
 from tests.support.bundles import decisions_of, linear, number, write_bundle, write_scores
-from tests.support.store import ACCEPTED, REJECTED, StoredModel, new_request
+from tests.support.store import ACCEPTED, REJECTED, StoredModel, new_request, remove_old_requests
 from tests.support.world import CLASSES, draw, write_world
 
 
@@ -129,7 +129,7 @@ def test_erased_and_older_decisions_are_left_out_and_a_reviews_copy_outlasts_ret
     database.write(erasure.erase, erased, EVERYTHING, "")
     assert [row["x"] for row in export().rows] == ["1", "2"]
     assert not export("--since", time.strftime("%Y-%m-%d", time.gmtime(time.time() - 86_400))).rows
-    database.write(retention.remove_requests, model.bundle.id, 86_400, "", 10)
+    remove_old_requests(database, model.bundle.id, 86_400)
     done = export()
     assert [row["x"] for row in done.rows] == ["1"]
     assert "2 more were erased" in done.err

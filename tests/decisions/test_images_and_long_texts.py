@@ -13,11 +13,11 @@ from PIL import Image
 from demur.auth import keys
 from demur.client import Client
 from demur.db import open_database
-from demur.decisions import retention
 from demur.registry.bundles import bundles_of
 from tests.support.images import BLUE, RED, quarters, saved
 from tests.support.photos import PURPLE, noisy, write_red_or_blue
 from tests.support.server import wait_until
+from tests.support.store import remove_old_requests
 
 SURE, UNSURE = noisy(BLUE), noisy(PURPLE)
 LETTER = "Dear reviewer, " + "ü" * 20_000 + " the end"
@@ -86,7 +86,7 @@ def test_erasure_and_retention_remove_large_values_but_not_those_of_an_open_revi
     assert [copies_of(store, value) for value in values] == [0, 0, 1, 1]
     assert "erased" in by["caller"].read(f"/v1/decisions/{first['id']}/image", 404)["detail"]
 
-    expire = partial(store.write, retention.remove_requests, store.read(bundles_of, photos)[0].id, -1, "", 10)
+    expire = partial(remove_old_requests, store, store.read(bundles_of, photos)[0].id, -1)
     expire()
     assert [copies_of(store, value) for value in values] == [0, 0, 0, 1]
     assert by["caller"].decision(third)["instance"]["photo"] == waiting

@@ -7,7 +7,7 @@ import pytest
 
 from demur.auth.scopes import EVERYTHING
 from demur.client import Client
-from demur.decisions import correcting, erasure, retention
+from demur.decisions import correcting, erasure
 from demur.errors import InvalidInput
 from demur.quality.groups import figures
 from demur.records import cohorts, groups
@@ -15,7 +15,7 @@ from demur.records.buckets import DAY
 from demur.records.ids import decision_id
 from tests.quality.test_report import exact_interval, limits
 from tests.records.test_counts import AUDIT_ALL, judge_all, roll_up_all
-from tests.support.store import ACCEPTED, REJECTED
+from tests.support.store import ACCEPTED, REJECTED, remove_old_requests
 from tests.support.world import draw, review_all, write_world
 
 
@@ -96,7 +96,7 @@ def test_erasure_takes_a_decision_and_its_label_out_of_their_group_and_then_the_
 def test_retention_removes_old_names_and_keeps_their_counts(database, model):
     record(model, ["old", "both"], age=3 * DAY)
     record(model, ["both"])
-    database.write(retention.remove_requests, model.bundle.id, DAY, "", 100)
+    remove_old_requests(database, model.bundle.id, DAY)
     assert sweep(database, DAY) == {"both"}
     assert database.read(lambda tx: tx.value("SELECT count(*) FROM decision_groups")) == 1
     assert counted(model) == {"both": (2, 0, 0), "(other)": (1, 0, 0)}

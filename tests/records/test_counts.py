@@ -14,7 +14,7 @@ from demur.quality.rates import rates_of
 from demur.records import buckets, counts
 from demur.records.buckets import DAY, HOUR
 from demur.reviews import leases, lifecycle
-from tests.support.store import ACCEPTED, CLASSES, REJECTED
+from tests.support.store import ACCEPTED, CLASSES, REJECTED, remove_old_requests
 
 AUDIT_ALL = {"audit_rate": 1, "audits_per_day": 10**6}
 
@@ -92,7 +92,7 @@ def test_counts_outlast_retention_and_rules_do_not(database, model):
     kept, recent = record(REJECTED, 0.3, 5 * DAY), record(ACCEPTED, 0.1, 0)
     database.write(lambda tx: tx.run("UPDATE reviews SET settled_at = created_at WHERE settled_at IS NOT NULL"))
     before = rates(model, 9 * DAY)
-    database.write(retention.remove_requests, model.bundle.id, DAY, "", 100)
+    remove_old_requests(database, model.bundle.id, DAY)
     assert database.write(retention.remove_rules, model.bundle.id, DAY, 100) == 2
     assert [model.read(decision).policy for decision in (kept, recent)] == [{"cost": 0.3}, {"cost": 0.1}]
     assert rates(model, 9 * DAY) == before

@@ -6,7 +6,7 @@ from pydantic_core import to_json
 
 from demur.auth.scopes import DEFAULT_QUEUE, EVERYTHING
 from demur.bundle.settings import Settings
-from demur.decisions import reading
+from demur.decisions import reading, retention
 from demur.predict import recording
 from demur.predict.recording import NewRequest, StoredRule
 from demur.records import results
@@ -23,6 +23,13 @@ def new_request(caller, rule, made, instances, contexts=None, **more):
     """`made` has a reason, suggestion, confidence and novelty for each instance."""
     instances, contexts = list(map(to_json, instances)), contexts and list(map(to_json, contexts))
     return NewRequest(caller, rule, results.pack(*zip(*made, strict=True)), instances, contexts, **more)
+
+
+def remove_old_requests(database, bundle, age_seconds):
+    """Retention works in short parts, and on a busy machine a part may end after one request."""
+    after = ""
+    while (reached := database.write(retention.remove_requests, bundle, age_seconds, after, 100)) != after:
+        after = reached
 
 
 class StoredModel:
