@@ -9,6 +9,7 @@ from pathlib import Path
 from demur.auth.keyring import Keyring
 from demur.auth.sign_on.config import read_config
 from demur.auth.sign_on.use_cases import SignOn
+from demur.authoring.use_cases import Authoring
 from demur.bundle.folder import Model
 from demur.db.async_database import AsyncDatabase
 from demur.decisions.standing_labels import StandingLabels
@@ -65,6 +66,7 @@ class Service:
         self.registry = Registry(self.loader, self.database, self.catalog.catch_up)
         self.versions = Versions(self.sources, self.database)
         self.pushes = Pushes(options, self.sources, self.versions, self.registry, self.database, self.catalog.catch_up)
+        self.authoring = Authoring(self.loader, self.pushes, self.database, self.catalog.catch_up)
         self.shadows = Shadows(self.loader, self.database, self.metrics)
         self.pipeline = Pipeline(self.catalog, self.solver, self.database, self.mask)
         self.reviews = Reviews(self.database, self.metrics, self.polls, self.mask)

@@ -19,6 +19,8 @@ WHO_MAY = {
     "GET /readyz": PUBLIC,
     "GET /metrics": {"monitor"},
     "GET /v1/models": ROLES,
+    "POST /v1/models": {"owner"},
+    "POST /v1/models/{name}/classes": {"owner"},
     "GET /v1/me": ROLES,
     "GET /v1/models/{name}": ROLES,
     "GET /v1/models/{name}/versions/{version}": ROLES,

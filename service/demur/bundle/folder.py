@@ -161,10 +161,13 @@ def _rename_to_next(draft: Path) -> int:
 
 
 def _pin(folder: Path, version: int) -> None:
-    path = folder / SETTINGS_FILE
+    write_settings(folder, with_version(folder / SETTINGS_FILE, version))
+
+
+def write_settings(folder: Path, content: bytes) -> None:
     draft = folder / f".draft-{secrets.token_hex(8)}.toml"
-    _write_synced(draft, with_version(path, version))
-    draft.replace(path)
+    _write_synced(draft, content)
+    draft.replace(folder / SETTINGS_FILE)
 
 
 def _write_synced(path: Path, content: bytes) -> None:

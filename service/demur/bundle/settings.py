@@ -21,7 +21,7 @@ LONGEST_WINDOW_SECONDS = LONGEST_DUE_SECONDS = 3660 * 86_400
 MOST_GROUPED_FIELDS = 5
 LONGEST_GUIDELINES = 50_000
 _LONGEST_CLASS_NOTES = 200_000  # In all. Every revision of the settings stores them.
-_TEMPLATE = Path(__file__).with_name("serving.template.toml")  # what a new model gets; it shows every setting
+TEMPLATE = Path(__file__).with_name("serving.template.toml")  # what a new model gets; it shows every setting
 _SWITCH = re.compile(rb"""(?m)^[ \t]*["']?review_everything["']?[ \t]*=[ \t]*["']?((?i:true|false))\b.*""")
 _PROMOTION = re.compile(r"(?m)^# demur promote asked for this version again at .*\n")
 _HINTS = {
@@ -180,7 +180,7 @@ def with_version(path: Path, version: int) -> bytes:
     A service applies only what changes in the file, and its version may have been set through the API since. So a file
     that already names this version gets a comment with the time, which the service takes as a change of `version`.
     """
-    content = (path if path.exists() else _TEMPLATE).read_bytes()
+    content = (path if path.exists() else TEMPLATE).read_bytes()
     text = content.decode("utf-8-sig")
     # tomlkit gets only the keys above the first table, because it would regroup [[webhooks]] that stand apart.
     keys, *tables = re.split(r"(?m)^(?=[ \t]*\[)", text)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from demur.cli import database, keys, models, people, recorded, serve, versions
+from demur.cli import create, database, keys, models, people, recorded, serve, versions
 from demur.errors import DemurError
 
 _EXTRAS = {
@@ -51,7 +51,7 @@ def build() -> typer.Typer:
     )
     for entry in entry_points(group="demur.commands"):
         app.add_typer(entry.load())
-    for commands in (models, versions, serve, recorded, database):
+    for commands in (create, models, versions, serve, recorded, database):
         app.add_typer(commands.app)
     app.add_typer(keys.app, name="keys")
     app.add_typer(people.app, name="people")

@@ -9,6 +9,7 @@
 
 from demur.client.async_client import AsyncClient, PartlyDecided
 from demur.client.responses import (
+    AddedClass,
     AddedExamples,
     Decision,
     Event,
@@ -30,6 +31,7 @@ from demur.client.responses import (
 from demur.client.sync_client import Client
 
 __all__ = [
+    "AddedClass",
     "AddedExamples",
     "AsyncClient",
     "Client",

@@ -18,6 +18,7 @@ from demur.client import bundles
 from demur.client.batches import Instance, batches
 from demur.client.examples import uploads
 from demur.client.responses import (
+    AddedClass,
     AddedExamples,
     Decision,
     Event,
@@ -91,6 +92,33 @@ class AsyncClient:
 
     async def model(self, name: str) -> Model:
         return Model(**await self._call("GET", path("models", name)))
+
+    async def create_model(
+        self,
+        name: str,
+        classes: Iterable[str],
+        features: Mapping[str, str],
+        *,
+        policy: Mapping[str, Any] | None = None,
+        learning: Mapping[str, Any] | None = None,
+        loss: str | None = None,
+        encoder: str | None = None,
+        image_encoder: str | None = None,
+        note: str | None = None,
+    ) -> Model:
+        """Start a model with no labels. `features` gives each name its type, such as `{"body": "text"}`."""
+        described = [{"name": feature, "type": kind} for feature, kind in features.items()]
+        body = _given(policy=policy and dict(policy), learning=learning and dict(learning), note=note)
+        body |= _given(loss=loss, encoder=encoder, image_encoder=image_encoder)
+        body |= {"name": name, "classes": list(classes), "features": described}
+        return Model(**await self._call("POST", path("models"), body))
+
+    async def add_class(
+        self, model: str, name: str, *, revision: int | None = None, note: str | None = None
+    ) -> AddedClass:
+        """Serve a version with one more class. Show the answer's `warnings` to a person."""
+        body = {"name": name, "revision": revision, "note": note}
+        return AddedClass(**await self._call("POST", path("models", model, "classes"), body, wait=_BUNDLE_SECONDS))
 
     async def preview(self, model: str, policy: Mapping[str, Any]) -> dict[str, Any]:
         return dict(await self._call("POST", path("models", model, "preview"), dict(policy)))

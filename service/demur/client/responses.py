@@ -16,6 +16,8 @@ class Model(_Response):
     classes: list[str]
     features: list[dict[str, Any]]
     example: dict[str, Any]
+    no_model: bool = False
+    unlearnt_classes: tuple[str, ...] = ()
 
 
 class Decision(_Response):
@@ -134,6 +136,12 @@ class Webhook(_Response):
 class ModelSettings(_Response):
     revision: int
     settings: dict[str, Any]
+
+
+class AddedClass(ModelSettings):
+    version: int
+    classes: list[str]
+    warnings: list[str]
 
 
 class Revision(_Response):

@@ -121,6 +121,8 @@ class Client:
 
     models = _blocking(AsyncClient.models)
     model = _blocking(AsyncClient.model)
+    create_model = _blocking(AsyncClient.create_model)
+    add_class = _blocking(AsyncClient.add_class)
     preview = _blocking(AsyncClient.preview)
     quality = _blocking(AsyncClient.quality)
     comparison = _blocking(AsyncClient.comparison)

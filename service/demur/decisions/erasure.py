@@ -43,7 +43,7 @@ def _erase_probabilities(tx: Transaction, found: Located) -> None:
     if found.idempotency_key and (
         kept := tx.value(f"SELECT probabilities FROM idempotency_keys {where} FOR UPDATE", *key)
     ):
-        blank = struct.pack("<d", math.nan) * len(found.bundle.classes)
+        blank = struct.pack("<d", math.nan) * len(found.bundle.own_classes)
         start = found.index * len(blank)
         tx.run(
             f"UPDATE idempotency_keys SET probabilities = ? {where}",

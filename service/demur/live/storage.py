@@ -23,7 +23,7 @@ class Storage:
 
     def __init__(self, bundle: StoredBundle, policy: Policy, control: Control) -> None:
         self._bundle, self._policy, self._control = bundle, policy, control
-        classes = tuple(bundle.classes) if control.excess.by_class else ()  # Their debts are kept in this order.
+        classes = bundle.own_classes if control.excess.by_class else ()  # Their debts are kept in this order.
         self.promise = hashed_id(bundle.model, policy.text, classes)
         self._first = control.start()
         self._memory_bytes = len(_pack(self._first.memory))
@@ -54,6 +54,16 @@ class Storage:
             [(self.promise, self._bundle.id, _pack(standing.memory))],
             "ON CONFLICT (promise, bundle) DO UPDATE SET memory = excluded.memory",
         )
+
+
+def hand_over(tx: Transaction, old: StoredBundle, version: int) -> None:
+    """A version that gives the same scores as `old` starts from its thresholds, and need not learn them again."""
+    tx.run(
+        """INSERT INTO promise_versions (promise, bundle, memory)
+           SELECT promise, bundles.id, memory FROM promise_versions, bundles
+           WHERE promise_versions.bundle = ? AND bundles.model = ? AND bundles.version = ? ON CONFLICT DO NOTHING""",
+        *(old.id, old.model, version),
+    )
 
 
 def _dump(account: Account) -> str:

@@ -22,10 +22,16 @@ class StoredBundle:
     id: int
     model: str
     version: int
-    classes: tuple[str, ...]
+    classes: tuple[str, ...]  # The labels that its decisions can get: its own classes, and then those added since.
     features: tuple[str, ...]
     score_only: bool
     images: tuple[int, ...] = ()  # which of the features are images
+    later_classes: int = 0
+
+    @property
+    def own_classes(self) -> tuple[str, ...]:
+        """Those in its manifest."""
+        return self.classes[: len(self.classes) - self.later_classes]
 
     def class_name(self, label: int | None) -> str | None:
         return None if label is None or label < 0 else self.classes[label]
@@ -63,8 +69,17 @@ def register_bundle(
     return get_bundle(tx, bundle)
 
 
+def append_class(tx: Transaction, model: str, name: str) -> None:
+    """Lets every version's decisions get this label. It goes at the end, so no stored label changes its meaning."""
+    for bundle, stored in tx.run("SELECT id, classes FROM bundles WHERE model = ? ORDER BY version", model):
+        if name not in (classes := json.loads(stored)):
+            query = "UPDATE bundles SET classes = ?, later_classes = later_classes + 1 WHERE id = ?"
+            tx.run(query, json.dumps([*classes, name]), bundle)
+
+
 def get_bundle(tx: Transaction, bundle: int) -> StoredBundle:
-    row = tx.one("SELECT id, model, version, classes, features, score_only FROM bundles WHERE id = ?", bundle)
+    query = "SELECT id, model, version, classes, features, score_only, later_classes FROM bundles WHERE id = ?"
+    row = tx.one(query, bundle)
     assert row is not None
     return _parsed(*row)
 
@@ -80,18 +95,23 @@ def bundles_of(tx: Transaction, model: str) -> list[StoredBundle]:
 
 
 @lru_cache(maxsize=64)
-def _parsed(bundle: int, model: str, version: int, classes: str, features: str, score_only: int) -> StoredBundle:
+def _parsed(
+    bundle: int, model: str, version: int, classes: str, features: str, score_only: int, later: int
+) -> StoredBundle:
     described = json.loads(features)
     names = tuple(feature["name"] for feature in described)
     images = tuple(i for i, feature in enumerate(described) if feature.get("type") == "image")
-    return StoredBundle(bundle, model, version, tuple(json.loads(classes)), names, bool(score_only), images)
+    return StoredBundle(bundle, model, version, tuple(json.loads(classes)), names, bool(score_only), images, later)
 
 
 def describe_version(tx: Transaction, model: str, version: int) -> VersionAnswer:
     """Works for any version that was ever served, even if its folder is gone."""
-    query = "SELECT classes, features, score_only FROM bundles WHERE model = ? AND version = ?"
+    query = "SELECT classes, features, score_only, later_classes FROM bundles WHERE model = ? AND version = ?"
     row = tx.one(query, model, version) if model.isprintable() else None  # PostgreSQL refuses text with a NUL.
     if row is None:
         raise NotFound(f"version {version} of a model {show(model)} was never served")
     classes, features = json.loads(row[0]), list(map(FeatureAnswer.of, _FEATURES.validate_json(row[1])))
-    return VersionAnswer(name=model, version=version, classes=classes, features=features, score_only=row[2])
+    own, later = classes[: len(classes) - row[3]], classes[len(classes) - row[3] :]
+    return VersionAnswer(
+        name=model, version=version, classes=own, later_classes=later or None, features=features, score_only=row[2]
+    )

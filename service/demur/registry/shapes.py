@@ -46,6 +46,7 @@ class VersionAnswer(ResponseBody):
     name: str
     version: int
     classes: list[str]
+    later_classes: list[str] | None = Field(None, description="Added since. People can give them to its decisions.")
     features: list[FeatureAnswer]
     score_only: bool = Field(description="Whether an instance is another model's scores.")
 

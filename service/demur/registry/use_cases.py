@@ -23,7 +23,7 @@ class Registry:
         self._loader, self._database, self._catch_up = loader, database, catch_up
 
     async def settings(self, model: str) -> SettingsAnswer:
-        return _answer(await self._database.read(revisions.in_force, model))
+        return settings_answer(await self._database.read(revisions.in_force, model))
 
     async def history(self, model: str, limit: int, before: int | None) -> list[RevisionAnswer]:
         await self._database.read(revisions.in_force, model)
@@ -39,7 +39,7 @@ class Registry:
         if patch.get("shadow") == served and values.get("version") == current.values.get("version"):
             raise InvalidInput(f"{served} is the served version; name another", "settings.shadow")
         if values == current.values:
-            return _answer(current)
+            return settings_answer(current)
         return await self._put_in_force(author, model, current, values, note)
 
     async def restore(
@@ -75,7 +75,7 @@ class Registry:
         logs.info("settings changed", model=model, revision=added.number, by=author)
         with suppress(Unavailable):  # The change is stored, and a job will serve it.
             await self._catch_up(model, _FOLLOW_SECONDS)
-        return _answer(added)
+        return settings_answer(added)
 
     async def _undoes_own_lock(self, model: str, changed: set[str]) -> bool:
         """If the API set `managed_by`, it may unset it. The model may have no file that could."""
@@ -99,7 +99,7 @@ def _in_settings(error: InvalidInput) -> InvalidInput:
     return InvalidInput(error.cause, f"settings.{error.field}" if error.field else "settings")
 
 
-def _answer(revision: Revision) -> SettingsAnswer:
+def settings_answer(revision: Revision) -> SettingsAnswer:
     settings = patches.with_defaults(revision.values)
     del settings["webhooks"]
     return SettingsAnswer(revision=revision.number, settings=settings)

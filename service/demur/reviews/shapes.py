@@ -54,7 +54,7 @@ class Case(ResponseBody):
     model: str
     version: int
     queue: str | None = Field(None, exclude_if=lambda value: value is None, description="Absent for the default queue.")
-    classes: list[str] = Field(description="Of the version that decided, which may no longer be served.")
+    classes: list[str] = Field(description="Of the version that decided, and any that were added since.")
     instance: dict[str, Any] | None
     context: Any
 

@@ -3,7 +3,7 @@
 import { fill, h } from "../core/dom.js";
 import { count, plural } from "../core/format.js";
 import { card } from "../core/components.js";
-import { compareWithTraining } from "./usual-range.js";
+import { compareWithTraining, hasFigures } from "./usual-range.js";
 
 const FIRST_ROWS = 200; // Drawing thousands of rows would delay the case.
 const FEW = 12;
@@ -16,7 +16,7 @@ let onlyUnusual = false; // The reviewer's choice is kept from case to case.
  * @param {Api.Version | null} version
  */
 export function features(instance, described, version) {
-  const ranged = version !== null && !version.score_only;
+  const ranged = version !== null && !version.score_only && described.some(hasFigures);
   const all = described.map((feature) => {
     const value = /** @type {Api.Scalar} */ (instance[feature.name]);
     return { name: feature.name, value, ...(ranged && "type" in feature && compareWithTraining(feature, value)) };

@@ -18,11 +18,18 @@ const BOOLEAN_SPELLINGS = {
 };
 
 /**
+ * A version with no model has seen no rows, so its features have none.
+ * @param {object} feature
+ */
+export const hasFigures = (feature) => "usual" in feature || "shares" in feature;
+
+/**
  * @param {Api.Feature} feature
  * @param {Api.Scalar} value
  * @returns {Comparison}
  */
 export function compareWithTraining(feature, value) {
+  if (!hasFigures(feature)) return {};
   switch (feature.type) {
     case "number":
       return ofNumber(feature, value);

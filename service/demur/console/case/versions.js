@@ -1,4 +1,4 @@
-// The classes and features of the version that decided a case. A version never changes, so each is fetched once.
+// The classes and features of the version that decided a case. Its features never change, so each is fetched once.
 
 import { get, path } from "../core/api.js";
 
@@ -11,9 +11,15 @@ const pathOf = ({ model, version }) => path`v1/models/${model}/versions/${versio
 export const knownVersionOf = (item) => fetched.get(pathOf(item)) ?? null;
 
 /** @param {Api.Case} item */
-export async function versionOf(item) {
+export const versionOf = async (item) => knownVersionOf(item) ?? fetchVersionOf(item);
+
+/**
+ * Asks the service again, since an owner may have added a class.
+ * @param {Api.Case} item
+ */
+export async function fetchVersionOf(item) {
   /** @type {Api.Version} */
-  const version = knownVersionOf(item) ?? (await get(pathOf(item)));
+  const version = await get(pathOf(item));
   fetched.set(pathOf(item), version);
   return version;
 }

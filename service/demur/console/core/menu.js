@@ -35,14 +35,18 @@ export function menu(summary, items, signal) {
  * A view's title, which opens a menu of the other models.
  * @param {string} title
  * @param {() => MenuChoice[]} choices
- * @param {AbortSignal} signal
+ * @param {View} view
  */
-export function modelMenu(title, choices, signal) {
+export function modelMenu(title, choices, { me, signal }) {
   /** @param {MenuChoice} choice */
   const link = ([text, href, detail]) =>
     h("a", { href, "aria-current": text === title ? "true" : null }, h("span", text), h("span.muted", detail));
-  return menu(h("h1", title), () => choices().map(link), signal);
+  const create = () => me.may("owner") && [h("hr"), h("a", { href: address("new") }, "New model…")];
+  return menu(h("h1", title), () => [choices().map(link), create()], signal);
 }
+
+/** @param {User} me */
+export const newModelButton = (me) => me.may("owner") && h("a.button", { href: address("new") }, "New model");
 
 /**
  * The title for a view of one served model. If the address names no model, this returns nothing, and either
@@ -50,12 +54,13 @@ export function modelMenu(title, choices, signal) {
  * @param {HTMLElement} main
  * @param {View} view
  */
-export function servedModelMenu(main, { catalog, section, subject, query, signal }) {
+export function servedModelMenu(main, view) {
+  const { me, catalog, section, subject, query } = view;
   /** @param {string} name */
   const link = (name) => address(section, name, Object.fromEntries(query));
   /** @returns {MenuChoice[]} */
   const choices = () => catalog.served.map(({ name, version }) => [name, link(name), `version ${version}`]);
-  if (subject) return modelMenu(subject, choices, signal);
+  if (subject) return modelMenu(subject, choices, view);
   if (catalog.served.length) location.replace(link(catalog.served[0].name));
   else
     fill(
@@ -64,6 +69,7 @@ export function servedModelMenu(main, { catalog, section, subject, query, signal
         "inbox",
         "No model is served yet",
         h("p", "There is something to show once the service has loaded one."),
+        newModelButton(me),
       ),
     );
 }

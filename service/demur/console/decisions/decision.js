@@ -1,7 +1,7 @@
 // One decision with its history, and the form with which an admin sets its label.
 
 import { caseCards } from "../case/case.js";
-import { versionOf } from "../case/versions.js";
+import { fetchVersionOf } from "../case/versions.js";
 import { get, path } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { caseName, dateTime, percent, UNKNOWN } from "../core/format.js";
@@ -28,7 +28,7 @@ export function decision(main, id, list, { catalog, settings, signal }) {
   const read = () => get(path`v1/decisions/${id}?images=false`);
   async function readWithVersion() {
     const found = await read();
-    return { found, version: await versionOf(found) };
+    return { found, version: await fetchVersionOf(found) };
   }
   /** @type {((next: Api.Decision) => void) | undefined} */
   let show;
@@ -55,7 +55,7 @@ export function decision(main, id, list, { catalog, settings, signal }) {
       form.update(next);
       known.update(next);
     }
-    const form = correctionForm(first, version.classes, update, read);
+    const form = correctionForm(first, [...version.classes, ...(version.later_classes ?? [])], update, read);
     const known = knownAnswerCard(first.id);
     fill(body, h("div.decision", data, h("div.column", summary, form.element, story, known.element)));
     return update;

@@ -52,7 +52,7 @@ export function show(main, view) {
   ]);
   fill(
     main,
-    h("div.page-head", modelMenu(model ?? "All models", choices, signal), searchBox(query.get("find"), signal)),
+    h("div.page-head", modelMenu(model ?? "All models", choices, view), searchBox(query.get("find"), signal)),
     tabs("Status", [["All decisions", linkToAll({}), listsAll], ...states]),
   );
   if (listsAll) return allDecisions(main, view);

@@ -1,5 +1,6 @@
 // #/guidelines/MODEL: an owner writes the guidelines and class notes, beside a preview of what reviewers will read.
 
+import { addClassCard } from "../authoring/add-class.js";
 import { ApiError, get, path, post } from "../core/api.js";
 import { card, notice } from "../core/components.js";
 import { fill, h } from "../core/dom.js";
@@ -34,7 +35,7 @@ export function show(main, view) {
   const refresh = async () => {
     const loaded = await load(body, signal, () => read(model));
     if (!loaded) return;
-    const { inForce, guidelines, classes } = loaded;
+    const { inForce, guidelines, classes, served } = loaded;
     shown = inForce.revision;
     const why = whyReadOnly(me, model, inForce.settings);
     if (why) {
@@ -42,7 +43,9 @@ export function show(main, view) {
       return fill(body, card("What reviewers read", null, guidelinesText(guidelines, classes)));
     }
     draft = new Draft(model, inForce);
-    const { cards, buttons } = editor({ model, draft, classes, guidelines, propose: reporter.propose, refresh });
+    const { propose } = reporter;
+    const adding = !served.score_only && addClassCard(served, inForce, propose);
+    const { cards, buttons } = editor({ model, draft, classes, guidelines, propose, refresh }, adding);
     fill(body, cards);
     fill(aside, buttons);
   };
@@ -66,14 +69,20 @@ async function read(model) {
     get(path`v1/models/${model}`),
   ]);
   // A note may be for a class that only another version has.
-  return { inForce, guidelines, classes: [...new Set([...served.classes, ...Object.keys(guidelines.class_notes)])] };
+  return {
+    inForce,
+    guidelines,
+    served,
+    classes: [...new Set([...served.classes, ...Object.keys(guidelines.class_notes)])],
+  };
 }
 
 /**
  * @param {{ model: string, draft: Draft, classes: string[], guidelines: Api.Guidelines, propose: Propose,
  *   refresh: () => unknown }} page
+ * @param {Child} adding The card that adds a class.
  */
-function editor({ model, draft, classes, guidelines, propose, refresh }) {
+function editor({ model, draft, classes, guidelines, propose, refresh }, adding) {
   const [preview, problem] = [h("div"), h("div", { role: "status" })];
   let { blocks } = guidelines;
   let timer = 0;
@@ -136,6 +145,7 @@ function editor({ model, draft, classes, guidelines, propose, refresh }) {
   const writing = h(
     "div.column",
     card("Guidelines", "Markdown", text),
+    adding,
     card("Class notes", "Plain text", noteFields(draft, classes, update)),
   );
   return { cards: [writing, card("What reviewers read", null, problem, preview)], buttons: [discard, save] };

@@ -94,6 +94,10 @@ export function show(main, view) {
     if (shown && basis(shown.loaded) === basis(loaded)) return shown.update?.((shown.loaded = loaded));
     shown?.stop.abort();
     shown = { loaded, stop: new AbortController() };
+    if (loaded.model.no_model) {
+      const cause = h("p", "Every case goes to people for now. Policies can be tried here once a version is learnt.");
+      return fill(body, emptyState("chart", "There is no model yet", cause));
+    }
     if (!loaded.curve.rows) {
       const cause = h(
         "p",

@@ -4,13 +4,14 @@ import { ALL_MODELS, address } from "../core/address.js";
 import { fill, h } from "../core/dom.js";
 import { count, plural } from "../core/format.js";
 import { onCommand } from "../core/keys.js";
+import { newModelButton } from "../core/menu.js";
 import { emptyState, kbd } from "../core/components.js";
 
 /**
  * @param {HTMLElement} main
  * @param {View} view
  */
-export function picker(main, { catalog, signal }) {
+export function picker(main, { me, catalog, signal }) {
   const [heading, list] = [h("h1"), h("div")];
   const links = () => [...list.querySelectorAll("a")];
 
@@ -85,7 +86,7 @@ export function picker(main, { catalog, signal }) {
   });
   catalog.addEventListener("change", render, { signal });
   catalog.refresh();
-  fill(main, h("div.page-head", heading), list);
+  fill(main, h("div.page-head", heading, newModelButton(me)), list);
   render();
 }
 

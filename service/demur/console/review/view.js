@@ -12,7 +12,7 @@ import { picker } from "./picker.js";
  * @param {View} view
  */
 export function show(main, view) {
-  const { catalog, outbox, subject, query, signal } = view;
+  const { catalog, outbox, subject, query } = view;
   if (!outbox) throw new Error("the review section needs a user who may review");
   if (!subject) {
     if (catalog.queues.length && !catalog.hasChoice)
@@ -37,5 +37,5 @@ export function show(main, view) {
   ];
   const model = subject === ALL_MODELS ? null : subject;
   const queue = query.get("queue") || null;
-  workspace(main, modelMenu(title(model, queue), choices, signal), { ...view, outbox, model, queue });
+  workspace(main, modelMenu(title(model, queue), choices, view), { ...view, outbox, model, queue });
 }

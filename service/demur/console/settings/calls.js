@@ -2,7 +2,7 @@
 
 import { get, patch, path, post } from "../core/api.js";
 
-const CHANGE_TIMEOUT_MS = 120_000; // The service loads the version and solves the policy before it answers.
+export const CHANGE_TIMEOUT_MS = 120_000; // The service loads the version and solves the policy before it answers.
 const MOST_REVISIONS = 1000;
 
 /** @type {(model: string) => Promise<Api.SettingsInForce>} */

@@ -1,5 +1,6 @@
 // The console's sections, and the router that shows the one in the address.
 
+import { show as newModel } from "../authoring/view.js";
 import { ALL_MODELS, address, currentAddress } from "../core/address.js";
 import { fill } from "../core/dom.js";
 import { show as decisions } from "../decisions/view.js";
@@ -18,6 +19,8 @@ const SECTIONS = [
   { name: "decisions", title: "Decisions", role: "admin", show: decisions },
   { name: "guidelines", title: "Guidelines", role: "owner", show: guidelines },
 ];
+/** @type {typeof SECTIONS} Links lead to these, and the bar at the top does not list them. */
+const UNLISTED = [{ name: "new", title: "New model", role: "owner", show: newModel }];
 
 /** @param {User} me */
 export const sectionsFor = (me) => SECTIONS.filter(({ role }) => me.may(role));
@@ -28,7 +31,7 @@ export const sectionsFor = (me) => SECTIONS.filter(({ role }) => me.may(role));
  * @param {AbortSignal} session
  */
 export function startRouter(main, app, session) {
-  const allowed = sectionsFor(app.me);
+  const allowed = [...sectionsFor(app.me), ...UNLISTED.filter(({ role }) => app.me.may(role))];
   /** @type {AbortController | null} */
   let view = null;
 

@@ -56,10 +56,14 @@ declare namespace Api {
     name: string;
     version: number;
     classes: string[];
+    later_classes?: string[];
     features: Feature[];
     score_only: boolean;
   }
   interface Model extends Version {
+    no_model?: boolean;
+    unlearnt_classes?: string[];
+    example: JsonObject;
     policy: Policy;
   }
   interface Models {
@@ -115,6 +119,7 @@ declare namespace Api {
     live: boolean;
     review_everything: boolean;
     managed_by: "anyone" | "file";
+    learning: { every_labels?: number; promote?: "ask" | "auto" } | null;
     machine_seconds: number;
     guidelines: string;
     class_notes: Record<string, string>;

@@ -10,6 +10,7 @@ from demur.archives.contents import size_of
 from demur.archives.unpacking import kind_of, too_large
 from demur.bundle.files import read_manifest
 from demur.bundle.folder import checked_name
+from demur.bundle.new_model import check_no_folders
 from demur.bundle.settings import SETTINGS_FILE, parse_settings
 from demur.db.async_database import AsyncDatabase
 from demur.errors import BundleError, Conflict, InvalidInput, ManagedByFile, Overloaded, StaleRevision, Unavailable
@@ -68,6 +69,8 @@ class Pushes:
         async with self._pushing, self._cache.scratch() as scratch:
             digest = await self._receive_and_try(archive, scratch, folder := scratch / "bundle", settings)
             manifest = await asyncio.to_thread(read_manifest, folder)
+            if manifest.no_model:
+                check_no_folders(manifest.origin)
             candidate = Candidate(model, digest, manifest, await asyncio.to_thread(size_of, folder), author, note)
             replaced = await self._versions.in_force(model)
             if not promote:
