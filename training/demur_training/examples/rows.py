@@ -86,7 +86,8 @@ def _column(table: Table, described: Mapping[str, Any]) -> Sequence[Any]:
         return cells
     # The service describes all that reading a column needs. The rest of a feature, such as its histogram, is left out.
     seen_rows = "minimum" in described or "categories" in described  # A version with no model has seen none.
-    feature = _FEATURES[kind].model_construct(histogram=None, **described) if seen_rows else unseen_feature(name, kind)
+    known: dict[str, Any] = {"histogram": None, **described}
+    feature = _FEATURES[kind].model_construct(**known) if seen_rows else unseen_feature(name, kind)
     values = read_column(table, feature).tolist()
     if kind == "number":
         return [int(v) if v.is_integer() and abs(v) < _LARGEST_EXACT else readable(feature, v) for v in values]
