@@ -103,6 +103,8 @@ def _arrays(calibration: Calibration) -> dict[str, Any]:
     arrays: dict[str, Any] = {"scores": calibration.scores.raw, "labels": calibration.labels}
     if calibration.novel is not None and calibration.novel.any():
         arrays["novel"] = calibration.novel
+    if calibration.repeated is not None:
+        arrays["repeated"] = calibration.repeated
     if correction := calibration.scores.correction:
         arrays |= {name: value for name, value in vars(correction).items() if value is not None}
     return arrays
@@ -112,17 +114,18 @@ def _parse_calibration(content: bytes, manifest: Manifest) -> Calibration:
     try:
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
             raw, labels = arrays["scores"].astype(np.float64), arrays["labels"].astype(np.int64)
-            novel = arrays["novel"].astype(bool) if "novel" in arrays else None
+            novel, repeated = (arrays[name].astype(bool) if name in arrays else None for name in ("novel", "repeated"))
             correction = _parse_correction(arrays) if manifest.is_corrected else None
     except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
         raise BundleError(f"cannot read {CALIBRATION}: {error}") from None
     classes = manifest.scored_classes
     shapes_agree = labels.ndim == 1 and raw.shape == (len(labels), manifest.score_width)
-    extras_agree = (novel is None or novel.shape == labels.shape) and (correction is None or correction.fits(classes))
+    flags_agree = all(flags is None or flags.shape == labels.shape for flags in (novel, repeated))
+    extras_agree = flags_agree and (correction is None or correction.fits(classes))
     if not (shapes_agree and extras_agree and fits(manifest.link, raw).all() and np.isin(labels, range(classes)).all()):
         raise BundleError(f"{CALIBRATION} does not fit the classes, link and calibrator in {MANIFEST}")
     shares = None if manifest.class_shares is None else np.array(manifest.class_shares)
-    return Calibration(Scores(manifest.link, raw, correction), labels, shares, novel)
+    return Calibration(Scores(manifest.link, raw, correction), labels, shares, novel, repeated)
 
 
 def _parse_correction(arrays: Mapping[str, Any]) -> Correction:

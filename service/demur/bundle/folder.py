@@ -18,6 +18,7 @@ from demur.bundle.manifest import Manifest
 from demur.bundle.settings import SETTINGS_FILE, Settings, read_settings, with_version
 from demur.errors import BundleError, InvalidInput, show
 from demur.rejection.policy import Policy
+from demur.rejection.rules import Rule
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")  # safe in a URL and as a metric label
 _VERSION = re.compile(r"[1-9][0-9]{0,8}")
@@ -42,9 +43,19 @@ class Model:
         """Whether it keeps a promise. With no model there is nothing to steer, so the promise has not begun."""
         return self.settings.live and not self.bundle.manifest.no_model
 
+    def rule(self, policy: Policy | None = None) -> Rule:
+        """The fixed rule of a policy, by default of its own. It may search the calibration rows.
+
+        Under live control, the own policy's guarantee is the promise's confidence, which no calibration row certifies.
+        """
+        policy = policy or self.policy
+        if self.settings.live and policy.guarantee and policy == self.policy:
+            policy = Policy.parse(policy.as_dict() | {"guarantee": None})
+        return self.bundle.rule(policy)
+
     def check(self) -> None:
         """Raises `InvalidInput` if this version cannot serve the settings. It may search the calibration rows."""
-        self.bundle.rule(self.policy)
+        self.rule()
         if self.settings.live:
             check_live(self.bundle, self.policy, self.settings)
         grouping.check(self.bundle.manifest, self.settings.group_by)

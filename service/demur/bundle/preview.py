@@ -46,7 +46,7 @@ def preview(model: Model, policy: Policy, per_day: float = 0) -> Preview:
     `per_day` is the number of decisions in a day, or 0 if it is not known.
     """
     bundle, settings = model.bundle, model.settings
-    rule, rows, classes = bundle.rule(policy), bundle.calibration, bundle.manifest.classes
+    rule, rows, classes = model.rule(policy), bundle.calibration, bundle.manifest.classes
     none = np.zeros(len(rows), dtype=bool)
     decisions = decide(Scored(rows.scores, none, none if rows.novel is None else rows.novel), rule, settings)
     rates = measure(Ruling(decisions.rejected, decisions.suggestion), rows.labels, classes, policy, rows.weights)
@@ -67,7 +67,7 @@ def preview(model: Model, policy: Policy, per_day: float = 0) -> Preview:
 
 
 def warnings_of(model: Model, policy: Policy) -> list[str]:
-    bundle, rule = model.bundle, model.bundle.rule(policy)
+    bundle, rule = model.bundle, model.rule(policy)
     if bundle.manifest.no_model:
         return ["This version has no model, so every instance is rejected. The policy applies once one is learnt."]
     on_scored, classes = bundle.on_scored_classes(policy)

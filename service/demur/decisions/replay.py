@@ -57,7 +57,7 @@ class Replayed:
 
 class Replay:
     def __init__(self, model: Model, policy: Policy) -> None:
-        self._model, self._policy, self._rule = model, policy, model.bundle.rule(policy)
+        self._model, self._policy, self._rule = model, policy, model.rule(policy)
         # The emergency switch is no part of a policy, and is likely to be on just when a replay is wanted.
         self._settings = model.settings.model_copy(update={"review_everything": False})
         self._strata: dict[Stratum, _Labels] = defaultdict(_Labels)

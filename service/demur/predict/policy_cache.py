@@ -46,7 +46,7 @@ class PolicyCache:
 
     def solve(self, policy: Policy | None) -> Rule:
         """Finds the rule to `add` when `get` had none. It may be slow, and is safe to call from another thread."""
-        return request_rule(self._model, policy) if policy else self._model.bundle.rule(self._model.policy)
+        return request_rule(self._model, policy) if policy else self._model.rule()
 
     def add(self, policy: Policy | None, rule: Rule) -> SolvedPolicy:
         if len(self._cached) >= _SIZE:

@@ -44,7 +44,7 @@ def of_calibration(model: Model) -> Evidence:
     if not (len(rows) and rows.scores.link.has_probabilities):
         return NO_EVIDENCE
     try:
-        rejected, label = model.bundle.rule(model.policy).apply(rows.scores)
+        rejected, label = model.rule().apply(rows.scores)
     except InvalidInput:  # A version that is asked for by number need not serve the folder's policy.
         return NO_EVIDENCE
     doubts, accepted = 1 - rows.scores.probabilities[np.arange(len(rows)), label], ~rejected

@@ -51,7 +51,7 @@ def _default_error_target(model: Model, rows: Calibration) -> float | None:
     if policy.cost is not None and policy.error_costs is None and policy.method is None:
         limits.append(policy.cost)
     try:
-        rule = model.bundle.rule(policy)
+        rule = model.rule(policy)
     except InvalidInput:  # a version that is asked for by number need not serve the folder's policy
         return None
     if len(rows):

@@ -23,13 +23,19 @@ class Calibration:
     labels: Ints
     shares: Floats | None = None  # of each class in real traffic, if these rows were rebalanced
     novel: Mask | None = None
+    repeated: Mask | None = None  # The copies of audited rows. With them, the rows have the mix of real traffic.
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, rows: Ints | Mask) -> "Calibration":
-        novel = None if self.novel is None else self.novel[rows]
-        return Calibration(self.scores[rows], self.labels[rows], self.shares, novel)
+        novel, repeated = (None if flags is None else flags[rows] for flags in (self.novel, self.repeated))
+        return Calibration(self.scores[rows], self.labels[rows], self.shares, novel, repeated)
+
+    @property
+    def distinct(self) -> "Calibration":
+        """Without the copies, which add no evidence."""
+        return self if self.repeated is None else self[~self.repeated]
 
     @cached_property
     def counts(self) -> Ints:

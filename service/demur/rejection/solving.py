@@ -43,6 +43,12 @@ def _check_rows(policy: Policy, classes: Sequence[str], rows: Calibration) -> No
             "use a plain cost, or train with --holdout or --calibration",
             "policy",
         )
+    if policy.guarantee is not None and rows.repeated is not None:
+        raise InvalidInput(
+            "this version was calibrated on weighted labels, which cannot certify a bound; keep the bound with "
+            "live = true, or leave guarantee out",
+            "policy.guarantee",
+        )
     needs_every_class = policy.kind not in ("max_reject_rate", "max_error_rate") or rows.shares is not None
     if needs_every_class and (absent := [name for name, n in zip(classes, rows.counts, strict=True) if not n]):
         cause = f"the calibration rows hold no {show_all(absent)}, and this policy needs rows of every class"

@@ -42,7 +42,7 @@ class Evaluation:
 
     @property
     def rule(self) -> Rule:
-        return self.model.bundle.rule(self.policy)
+        return self.model.rule(self.policy)
 
     @cached_property
     def decisions(self) -> Decisions:
@@ -74,7 +74,7 @@ def predict(
 ) -> Iterator[tuple[Table, Decisions]]:
     """Yields the file in parts, so that memory stays bounded. `keep` names extra columns that must be present."""
     bundle = model.bundle
-    rule = bundle.rule(policy)
+    rule = model.rule(policy)
     images = image_names(bundle.manifest.features)
     names = _feature_names(model)
     for table in read_parts(data, [*names, *keep], for_folder(data, reading, names, images, FOLDER_LABEL)):
@@ -85,12 +85,16 @@ def predict(
 
 
 def evaluate(model: Model, data: Path, label: str, policy: Policy, reading: ReadOptions) -> Evaluation:
+    table, truth = read_labelled(model, data, label, reading)
+    return Evaluation(model, policy, _scored(model, table), truth, table)
+
+
+def read_labelled(model: Model, data: Path, label: str, reading: ReadOptions) -> tuple[Table, Ints]:
     bundle = model.bundle
     names, images = _feature_names(model), image_names(bundle.manifest.features)
     table = read_table(data, [label, *names], for_folder(data, reading, names, images, label))
     table = with_readable_images(labelled_rows(table, label), images)
-    truth = read_labels(table, label, bundle.manifest.classes)
-    return Evaluation(model, policy, _scored(model, table), truth, table)
+    return table, read_labels(table, label, bundle.manifest.classes)
 
 
 def _scored(model: Model, table: Table) -> Scored:

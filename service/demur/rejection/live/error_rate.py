@@ -39,7 +39,10 @@ class ErrorRateTracker(Tracker):
         self._shape = self._groups, len(self._claimed)
         self._thresholds = np.r_[-np.inf, self._edges, np.inf]
         cells = self._cells(rows.scores.certainty, rows.scores.top)
-        self._first_counts = ErrorCurve.start(self._shape, cells, rows.wrong).counts
+        own = rows.distinct
+        self._first_counts = ErrorCurve.start(
+            self._shape, self._cells(own.scores.certainty, own.scores.top), own.wrong
+        ).counts
         self._first_traffic = self._histogram(cells, rows.weights) * (_TRAFFIC_MEMORY / 3 / len(cells))
 
     def start(self) -> Memory:
