@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from demur.arrays import Ints
-from demur.bundle.bundle import DEFAULT_COST
 from demur.bundle.decisions import decide
 from demur.bundle.folder import Model
 from demur.bundle.instances import Instances, joined
@@ -22,7 +20,8 @@ from demur.rejection.policy import Policy
 from demur.rejection.rules import Rule
 from demur.shadow import tally
 from demur.shadow.cases import Case
-from demur.shadow.costs import OTHER_CLASS, REFUSED, REJECTED, Costs, review_cost
+from demur.shadow.costs import OTHER_CLASS, REJECTED, Costs
+from demur.shadow.pairing import Answers, by_feedback, paired, priced
 from demur.shadow.traffic import StoredRequest
 
 _CACHED_POLICIES = 16
@@ -49,7 +48,8 @@ class Candidate:
         order = [places.get(feature.name, 0) for feature in own.features]
         self._order = None if order == list(places.values()) else order
         classes = {name: i for i, name in enumerate(theirs.classes)}
-        self._answers = np.array([classes.get(name, OTHER_CLASS) for name in own.classes])
+        # The last entry is for a decision without a suggestion.
+        self._answers = np.array([*(classes.get(name, OTHER_CLASS) for name in own.classes), OTHER_CLASS])
         self._costs: dict[str, Costs] = {}
 
     def compare(self, requests: Sequence[StoredRequest], before: int) -> Compared:
@@ -71,27 +71,31 @@ class Candidate:
         made = results.columns(b"".join([request.results for request in requests]))[kept]
         each = [request.chances.of(1 - results.columns(request.results)["confidence"]) for request in requests]
         rejected, audit_chance = made["reason"] > 0, np.concatenate(each)[kept]
-        pairs = tally.Pairs(
-            served=np.where(rejected, REJECTED, made["suggestion"]),
+        pairs = paired(
+            served=Answers.of(made["reason"], made["suggestion"], made["confidence"]),
             shadow=self._answer([[row for row in rows if row is not None] for rows in given], policy, compared),
             chance=np.where(rejected, made["queued"], audit_chance),
             sent=np.where(rejected, made["queued"], made["drawn"]),
+            settings=self._served.settings,
         )
 
-        costs = self._costs_under(policy)
+        costs, feedback = self._costs_under(policy), by_feedback(self._served.settings)
         for period, rows in tally.periods(before, len(kept)):
             own = pairs[rows]
             compared.tallies.append((period, tally.of_decisions(own, costs)))
             columns = (owner[rows], index[rows], own.served, own.shadow, own.chance)
-            asked = own.asked
-            for at, i, served, shadow, chance in zip(*(column[asked].tolist() for column in columns), strict=True):
-                decision = decision_id(requests[at].id, i)
-                compared.cases.append(Case(decision, period, rule, costs.review, served, shadow, chance))
+            awaited = np.flatnonzero(own.awaited)
+            for place, at, i, served, shadow, chance in zip(
+                awaited, *(c[awaited].tolist() for c in columns), strict=True
+            ):
+                opinions = None if own.opinions is None else own.opinions[place].tobytes()
+                case = (decision_id(requests[at].id, i), period, rule, costs.review, served, shadow, chance, opinions)
+                compared.cases.append(Case(*case, int(feedback and served != REJECTED)))
         compared.decisions += len(kept)
 
-    def _answer(self, requests: list[list[Any]], policy: str, compared: Compared) -> Ints:
+    def _answer(self, requests: list[list[Any]], policy: str, compared: Compared) -> Answers:
         shadow, sizes = self._shadow, [len(rows) for rows in requests]
-        answers = np.full(sum(sizes), REFUSED)
+        answers = Answers.refused(sum(sizes))
         if self._lacking:
             compared.refusal = f"version {shadow.version} needs {show_all(self._lacking)}, which callers do not send"
             return answers
@@ -105,7 +109,9 @@ class Candidate:
         parts, taken = self._prepare(requests, compared)
         if parts:
             made = decide(shadow.bundle.score(joined(parts), shadow.settings), rule, shadow.settings)
-            answers[np.repeat(taken, sizes)] = np.where(made.rejected, REJECTED, self._answers[made.suggestion])
+            given = Answers.of(made.reason, self._answers[made.suggestion], made.confidence)
+            for column, own in zip(answers, given, strict=True):
+                column[np.repeat(taken, sizes)] = own
         return answers
 
     def _prepare(self, requests: list[list[Any]], compared: Compared) -> tuple[list[Instances], list[bool]]:
@@ -123,7 +129,7 @@ class Candidate:
 
     def _rule(self, model: Model, policy: str) -> Rule:
         if policy == self._served.policy.text:
-            return model.bundle.rule(model.policy)
+            return model.rule()
         return request_rule(model, Policy.parse(policy))
 
     def _costs_under(self, text: str) -> Costs:
@@ -131,14 +137,6 @@ class Candidate:
             if len(self._costs) >= _CACHED_POLICIES:
                 self._costs.clear()
             policy, classes = Policy.parse(text), self._served.bundle.manifest.classes
-            self._costs[text] = Costs(classes, self._review_cost(policy), policy.error_costs)
+            review = priced(policy, (self._served, self._shadow), lambda model: self._rule(model, text))
+            self._costs[text] = Costs(classes, review, policy.error_costs)
         return self._costs[text]
-
-    def _review_cost(self, policy: Policy) -> float:
-        """A version with no model has no rows to price a bound on, so the shadow's rows are used then."""
-        for model in (self._served, self._shadow):
-            if not (bundle := model.bundle).manifest.no_model:
-                with suppress(InvalidInput):
-                    rule, (on_scored, classes) = self._rule(model, policy.text), bundle.on_scored_classes(policy)
-                    return review_cost(on_scored, rule, classes, bundle.calibration)
-        return DEFAULT_COST if policy.cost is None else policy.cost  # The shadow gives no label either.

@@ -12,6 +12,7 @@ from demur.db.database import Transaction
 from demur.records import machine_labels
 from demur.shadow import comparisons, tally
 from demur.shadow.costs import REJECTED, Costs
+from demur.shadow.skill import OPINIONS
 
 _PAGE = 5000  # Cases that one look checks.
 _MOST_LABELS = 500  # Labels that one transaction counts.
@@ -26,6 +27,8 @@ class Case(NamedTuple):
     served: int
     shadow: int
     chance: float
+    opinions: bytes | None = None
+    by_feedback: int = 0
 
 
 _COLUMNS = ", ".join(Case._fields)
@@ -34,10 +37,14 @@ _NEW_CHANCE = f"""served = {REJECTED}
     AND chance <> (SELECT audit_chance FROM machine_labels WHERE decision = own.decision)"""
 _FIRST_LABEL = """SELECT label FROM history WHERE decision = own.decision AND action = 'resolved'
                   ORDER BY created_at, step LIMIT 1"""  # Later feedback resolves a review again.
+_FEEDBACK = "(SELECT label FROM labels WHERE decision = own.decision AND source = 'feedback')"
 _SETTLED = f"""
-    SELECT decision, CASE WHEN {_NEW_CHANCE} THEN {_BY_MACHINE} ELSE ({_FIRST_LABEL}) END
+    SELECT decision, CASE WHEN {_NEW_CHANCE} THEN {_BY_MACHINE}
+        WHEN by_feedback = 1 THEN {_FEEDBACK}
+        ELSE ({_FIRST_LABEL}) END
     FROM shadow_cases own WHERE comparison = ? AND decision > ? AND decision <= ? AND CASE
         WHEN {_NEW_CHANCE} THEN TRUE
+        WHEN by_feedback = 1 THEN {_FEEDBACK} IS NOT NULL
         WHEN (SELECT settled_at IS NULL FROM reviews WHERE decision = own.decision) THEN FALSE
         WHEN served <> {REJECTED} OR decision < ? THEN TRUE
         ELSE (SELECT count(*) FROM verdicts WHERE decision = own.decision) > 0
@@ -108,4 +115,5 @@ def _follow_machine(
 
 def _pairs(cases: Sequence[Case], sent: Sequence[bool]) -> tally.Pairs:
     served, shadow, chance = map(np.array, zip(*((c.served, c.shadow, c.chance) for c in cases), strict=True))
-    return tally.Pairs(served, shadow, chance, np.array(sent))
+    opinions = b"".join([case.opinions or b"" for case in cases])
+    return tally.Pairs(served, shadow, chance, np.array(sent), np.frombuffer(opinions, OPINIONS) if opinions else None)

@@ -116,7 +116,8 @@ def _has_ended(tx: Transaction, model: str, first: int) -> bool:
 
 
 def _deciding(values: patches.Values) -> list[object]:
-    return [values.get(key) for key in _DECIDING]
+    """A model that learns has more sums, and may take its labels from feedback."""
+    return [*(values.get(key) for key in _DECIDING), "learning" in values and [values.get("feedback")]]
 
 
 def _newest_first(tx: Transaction, model: str) -> Iterator[Revision]:

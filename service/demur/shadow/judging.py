@@ -4,8 +4,10 @@ from dataclasses import asdict
 
 import numpy as np
 
+from demur.arrays import Floats
 from demur.quality.shapes import Answered, Estimate
 from demur.rejection.policy import Policy
+from demur.shadow import skill
 from demur.shadow.shapes import ComparedVersion, Evidence, Saving, Verdict
 from demur.shadow.tally import BANDS, LAYOUT, Accepted, Tally, numbers
 from demur.stats.betting import least_total
@@ -18,7 +20,7 @@ _BOUND_TOLERANCE = 1.1  # Each version has calibration rows of its own, so neith
 
 def judge(periods: Tally, served_version: int, shadow_version: int, policy: Policy) -> Evidence:
     """`periods` has a tally for each period, in order. `policy` is the model's own."""
-    so_far = np.cumsum(numbers(periods if len(periods) else np.zeros(1, LAYOUT)), axis=0).view(LAYOUT)[:, 0]
+    so_far = _running(periods)
     total = so_far[-1]
     decisions, answered, unanswered = int(total["decisions"].sum()), int(total["answered"]), int(total["unanswered"])
     served, shadow = _rates(total, 0, served_version), _rates(total, 1, shadow_version)
@@ -43,14 +45,26 @@ def judge(periods: Tally, served_version: int, shadow_version: int, policy: Poli
     )
 
 
-def _saving(so_far: Tally) -> Saving:
-    """Open reviews widen the limits, so the newest periods are left out where that narrows them.
+def judge_skill(periods: Tally) -> skill.Skill:
+    so_far = _running(periods)["skill"]
+    return skill.judge(so_far[_readable(so_far["asked"], so_far["settled"])])
+
+
+def _running(periods: Tally) -> Tally:
+    return np.cumsum(numbers(periods if len(periods) else np.zeros(1, LAYOUT)), axis=0).view(LAYOUT)[:, 0]
+
+
+def _readable(asked: Floats, settled: Floats) -> slice:
+    """The periods after which the sums may be read. Open reviews weaken them, so the newest ones may be left out.
 
     The limits hold after every period at once, so any such choice is valid.
     """
-    settled = so_far["answered"] + so_far["unanswered"]
-    complete = np.flatnonzero(settled == so_far["asked"]).max(initial=0)
-    so_far = so_far[max(complete, np.searchsorted(settled, _LEAST_COVERED * settled[-1])) :]
+    complete = np.flatnonzero(settled == asked).max(initial=0)
+    return slice(max(complete, np.searchsorted(settled, _LEAST_COVERED * settled[-1])), None)
+
+
+def _saving(so_far: Tally) -> Saving:
+    so_far = so_far[_readable(so_far["asked"], so_far["answered"] + so_far["unanswered"])]
     decisions = so_far["decisions"].sum(axis=(1, 2))
     lower, negated_upper = np.maximum(least_total(so_far["log_wealth"], _RISK).T / decisions, -1)
     best = np.argmax(lower + negated_upper)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demur.arrays import Floats, Ints, Mask
+from demur.shadow import skill
 from demur.shadow.costs import REFUSED, REJECTED, Costs
 from demur.stats.betting import BETS, log_payoffs
 
@@ -35,6 +36,7 @@ LAYOUT = np.dtype(
         *((name, "<f8") for name in ("asked", "answered", "unanswered")),  # Reviews and audits.
         ("labels", "<f8", (2, len(Accepted), 2, 2)),  # [served, shadow][Accepted][right, wrong][weights, squares]
         ("log_wealth", "<f8", (2, len(BETS))),  # Of those who bet on [the shadow, the served version].
+        ("skill", skill.LAYOUT),
     ]
 )
 Tally = NDArray[np.void]  # One, or an array of them.
@@ -48,9 +50,11 @@ class Pairs:
     shadow: Ints
     chance: Floats  # Of being sent to a reviewer.
     sent: Mask
+    opinions: skill.Opinions | None = None  # Only for a model that learns.
 
     def __getitem__(self, rows: Mask | slice) -> "Pairs":
-        return Pairs(self.served[rows], self.shadow[rows], self.chance[rows], self.sent[rows])
+        opinions = None if self.opinions is None else self.opinions[rows]
+        return Pairs(self.served[rows], self.shadow[rows], self.chance[rows], self.sent[rows], opinions)
 
     @property
     def accepted(self) -> Ints:
@@ -63,6 +67,11 @@ class Pairs:
         """Those whose label is on its way, and can show an error."""
         asked: Mask = self.sent & (self.accepted != Accepted.NEITHER)
         return asked
+
+    @property
+    def awaited(self) -> Mask:
+        """Those whose label `of_labels` needs. The versions' skill shows also where both reject."""
+        return self.asked if self.opinions is None else self.sent
 
 
 def numbers(tally: Tally) -> Floats:
@@ -87,13 +96,17 @@ def of_decisions(pairs: Pairs, costs: Costs) -> Tally:
     tally["unmeasured"] = (differ & (pairs.chance == 0)).sum()
     tally["review_costs"], tally["asked"] = costs.review_share * len(differ), pairs.asked.sum()
     tally["log_wealth"] = _log_wealth(pairs[differ], costs, None)
+    if pairs.opinions is not None:
+        tally["skill"] = skill.of_decisions(pairs.opinions, pairs.chance, pairs.sent)
     return tally
 
 
 def of_labels(pairs: Pairs, costs: Costs, truth: Ints) -> Tally:
-    """What to add when asked-for labels come. A review that ended with `NO_LABEL` stays the worst for both sides."""
-    tally, answered = np.zeros((), LAYOUT), truth != NO_LABEL
-    tally["answered"], tally["unanswered"] = answered.sum(), (~answered).sum()
+    """What to add when awaited labels come. A review that ended with `NO_LABEL` stays the worst for both sides."""
+    tally, answered = np.zeros((), LAYOUT), pairs.asked & (truth != NO_LABEL)
+    if pairs.opinions is not None:
+        tally["skill"] = skill.of_labels(pairs.opinions, pairs.chance, truth)
+    tally["answered"], tally["unanswered"] = answered.sum(), (pairs.asked & ~answered).sum()
     pairs, truth = pairs[answered], truth[answered]
     weights = np.c_[1 / pairs.chance, 1 / pairs.chance**2]
     for side, answers in enumerate((pairs.served, pairs.shadow)):

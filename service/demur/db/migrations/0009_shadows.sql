@@ -29,5 +29,7 @@ CREATE TABLE shadow_cases (
     served INTEGER NOT NULL,  -- these two: an index into the served version's classes, or a code from shadow/costs.py
     shadow INTEGER NOT NULL,
     chance REAL NOT NULL CHECK (chance > 0 AND chance <= 1),  -- of being sent to a reviewer
+    opinions BLOB,  -- if the model learns; see shadow/skill.py
+    by_feedback INTEGER NOT NULL CHECK (by_feedback IN (0, 1)),  -- it waits for feedback, and not for a reviewer
     PRIMARY KEY (comparison, decision)
 ) WITHOUT ROWID;
