@@ -23,10 +23,7 @@ _SHORT_KEY = 16
 
 def prepare(options: Options) -> None:
     """Raises for whatever should stop the service from starting."""
-    if not Path(options.models_dir).is_dir():
-        raise InvalidInput("no such folder; `demur train` makes one, and `demur demo` needs none", options.models_dir)
-    if any(Path(options.models_dir).glob(f"[0-9]*/{MANIFEST}")):
-        raise InvalidInput("is one model's folder; name the folder that holds it", options.models_dir)
+    check_models_dir(options)
     if sign_on := read_config(os.environ):
         _check_sign_on(sign_on)
     database, _ = wait_for_database(options, 0 if options.database.startswith("sqlite") else _DATABASE_WAIT_SECONDS)
@@ -45,6 +42,20 @@ def prepare(options: Options) -> None:
                 f"create NAME --role admin`, or set {keys.ENVIRONMENT_KEY_NAME}, or give --allow-anonymous",
                 f"--host {options.host}",
             )
+
+
+def check_models_dir(options: Options) -> None:
+    if not Path(options.models_dir).is_dir():
+        raise InvalidInput("no such folder; `demur train` makes one, and `demur demo` needs none", options.models_dir)
+    if any(Path(options.models_dir).glob(f"[0-9]*/{MANIFEST}")):
+        raise InvalidInput("is one model's folder; name the folder that holds it", options.models_dir)
+
+
+def open_for_learner(options: Options) -> Database:
+    """It makes no SQLite file: one that is missing is not the service's."""
+    if options.database.startswith("sqlite"):
+        return open_database(options.database, create=False)
+    return wait_for_database(options, _DATABASE_WAIT_SECONDS)[0]
 
 
 def _check_sign_on(config: SignOnConfig) -> None:

@@ -37,6 +37,7 @@ WHO_MAY = {
     "GET /v1/models/{name}/curve": {"caller", "monitor"},
     "GET /v1/models/{name}/quality": {"monitor"},
     "GET /v1/models/{name}/comparison": {"monitor"},
+    "GET /v1/models/{name}/learning": {"monitor"},
     "GET /v1/models/{name}/webhooks": {"monitor"},
     "POST /v1/models/{name}/webhooks/{id}/resume": set(),
     "GET /v1/models/{name}/settings": {"monitor"},

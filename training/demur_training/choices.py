@@ -67,6 +67,7 @@ class Objective:
 
 class RecipeName(StrEnum):
     BEST = "best"
+    LIGHT = "light"
     FAST = "fast"
     PAPER = "paper"
 

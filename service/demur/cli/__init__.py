@@ -6,27 +6,9 @@ from typing import Annotated
 
 import typer
 
-from demur.cli import create, database, keys, models, people, recorded, serve, versions
+from demur.cli import create, database, keys, learn, models, people, recorded, serve, versions
 from demur.errors import DemurError
-
-_EXTRAS = {
-    "chardet": "data",
-    "jinja2": "data",
-    "matplotlib": "data",
-    "onnx": "data",
-    "openpyxl": "data",
-    "polars": "data",
-    "huggingface_hub": "train",
-    "safetensors": "train",
-    "tokenizers": "train",
-    "torch": "train",
-    "transformers": "train",
-    "PIL": "image",
-    "authlib": "sso",
-    "joserfc": "sso",
-    "psycopg": "postgres",
-    "psycopg_pool": "postgres",
-}
+from demur.extras import missing_extra
 
 
 def _print_version(asked: bool) -> None:
@@ -51,7 +33,7 @@ def build() -> typer.Typer:
     )
     for entry in entry_points(group="demur.commands"):
         app.add_typer(entry.load())
-    for commands in (create, models, versions, serve, recorded, database):
+    for commands in (create, models, versions, serve, learn, recorded, database):
         app.add_typer(commands.app)
     app.add_typer(keys.app, name="keys")
     app.add_typer(people.app, name="people")
@@ -65,10 +47,10 @@ def main(arguments: list[str] | None = None) -> None:
     except DemurError as error:
         _fail(str(error))
     except ModuleNotFoundError as error:
-        if error.name not in _EXTRAS:
+        trains = arguments[:1] == ["train"] or "--pretrained" in arguments
+        if not (cause := missing_extra(error, "train" if trains else None)):
             raise
-        extra = "train" if arguments[:1] == ["train"] or "--pretrained" in arguments else _EXTRAS[error.name]
-        _fail(f'this needs the "{extra}" extra. In a clone of Demur, run: pip install ".[{extra}]"')
+        _fail(cause)
 
 
 def _fail(message: str) -> None:

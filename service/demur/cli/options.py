@@ -9,3 +9,7 @@ DatabaseUrl = Annotated[
     Option(envvar="DEMUR_DATABASE", metavar="URL", help="sqlite:///FILE, sqlite:////ABSOLUTE/FILE or postgresql://…"),
 ]
 Port = Annotated[int, Option(envvar="DEMUR_PORT", min=1, max=65535, metavar="N", help="The port to listen on.")]
+CacheDir = Annotated[
+    str | None,
+    Option(envvar="DEMUR_CACHE_DIR", metavar="FOLDER", help="For pushed versions. Default: a temporary folder."),
+]

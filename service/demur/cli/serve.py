@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from demur.cli.options import DatabaseUrl, Port
+from demur.cli.learn import learning_beside
+from demur.cli.options import CacheDir, DatabaseUrl, Port
 from demur.options import Options
 
 app = typer.Typer()
@@ -36,10 +37,7 @@ def serve(
     keep_alive: Annotated[
         int, Option(envvar="DEMUR_KEEP_ALIVE", min=1, metavar="SECONDS", help="How long an idle client is kept.")
     ] = Options.keep_alive,
-    cache_dir: Annotated[
-        str | None,
-        Option(envvar="DEMUR_CACHE_DIR", metavar="FOLDER", help="For pushed versions. Default: a temporary folder."),
-    ] = None,
+    cache_dir: CacheDir = None,
     max_bundle_size: Annotated[
         int, Option(envvar="DEMUR_MAX_BUNDLE_SIZE", min=1, metavar="MIB", help="The largest bundle to take in a push.")
     ] = Options.max_bundle_size,
@@ -57,6 +55,7 @@ def serve(
         int,
         Option(envvar="DEMUR_TRIAL_SECONDS", min=1, max=600, metavar="SECONDS", help="How long loading it may take."),
     ] = Options.trial_seconds,
+    learn: Annotated[bool, Option("--learn", envvar="DEMUR_LEARN", help="Also run `demur learn`.")] = False,
 ) -> None:
     """Serve every model in a folder, and pick up changes to it."""
     # Cores are used by running more workers. numpy reads this at import, and would spin a thread on each.
@@ -67,7 +66,14 @@ def serve(
         *(str(models_dir), host, port, workers, database, allow_anonymous, access_log, database_connections),
         *(keep_alive, cache_dir, max_bundle_size, trial_memory, trial_seconds),
     )
-    server.serve(options, starting=lambda: _say_where(options))
+    with learning_beside(options) as learner:
+
+        def starting() -> None:
+            _say_where(options)
+            if learn:
+                learner.start()
+
+        server.serve(options, starting)
 
 
 def _say_where(options: Options) -> None:

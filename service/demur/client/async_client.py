@@ -130,6 +130,10 @@ class AsyncClient:
         """The model's shadow beside its served version. Its `verdict` stays valid however often it is read."""
         return dict(await self._call("GET", path("models", model, "comparison")))
 
+    async def learning(self, model: str) -> dict[str, Any]:
+        """The model's `runs`, the newest first: what each learnt from, and why it was kept or dropped."""
+        return dict(await self._call("GET", path("models", model, "learning")))
+
     async def webhooks(self, model: str) -> list[Webhook]:
         return [Webhook(**each) for each in (await self._call("GET", path("models", model, "webhooks")))["webhooks"]]
 

@@ -126,6 +126,7 @@ class Client:
     preview = _blocking(AsyncClient.preview)
     quality = _blocking(AsyncClient.quality)
     comparison = _blocking(AsyncClient.comparison)
+    learning = _blocking(AsyncClient.learning)
     webhooks = _blocking(AsyncClient.webhooks)
     resume_webhook = _blocking(AsyncClient.resume_webhook)
     settings = _blocking(AsyncClient.settings)

@@ -48,6 +48,7 @@ class Labelled:
     instance: list[Any] | None
     context: Any
     reference: str | None
+    sampled_weight: float  # How many decisions its review or audit stands for; 0 if it had neither.
 
 
 def pages(database: Database, bundle: StoredBundle, since: float) -> Iterator[Page]:
@@ -137,7 +138,9 @@ def _labelled(
     if (last := tx.value(query, after, _SMALL_PAGE if contexts else _PAGE)) is None:
         return None
     query = f"{_ONLY_BY_MACHINE if machines else _TRUE_LABELS} decision > ? AND decision <= ?"
-    labels = sorted(_best(tx.run(query, after, last)).items())
+    rows = tx.run(query, after, last)
+    labels = sorted(_best(rows).items())
+    sampled = {decision: weight for decision, source, _, weight in rows if source in ("review", "audit")}
     query = f"""SELECT id, bundle, results, {chances.COLUMNS} FROM requests
                 WHERE bundle + 0 IN ({", ".join(map(str, bundles))}) AND id IN (...)"""  # + 0 avoids that index
     requests = {request: rest for request, *rest in tx.run_in(query, list({request for (request, _), _ in labels}))}
@@ -155,7 +158,10 @@ def _labelled(
                 instance, context = sent.get(index) or _reviews_copy(tx, decision)
                 even = chances.in_even_sample(decision, batch, results.result_at(packed, index))
                 chance, reference = batch.floor if even else None, reference_of.get(decision)
-                found.append(Labelled(decision, bundles[bundle], true, chance, instance, context, reference))
+                own_weight = sampled.get(decision, 0.0)
+                found.append(
+                    Labelled(decision, bundles[bundle], true, chance, instance, context, reference, own_weight)
+                )
     return found, last
 
 

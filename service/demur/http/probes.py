@@ -14,6 +14,7 @@ from demur.db.database import Transaction
 from demur.errors import Unavailable
 from demur.http.dependencies import TheService, allowing
 from demur.http.problems import responses
+from demur.learning import report as learning
 from demur.live import gauges as live
 from demur.predict.pipeline import Snapshot
 from demur.quality.gauges import read_gauges
@@ -58,5 +59,6 @@ def _gauges(tx: Transaction, served: list[Snapshot]) -> list[Metric]:
     return [
         *read_gauges(tx, [snapshot.monitor for snapshot in served]),
         *shadow.gauges(tx, [snapshot.model for snapshot in served]),
+        *learning.gauges(tx, [snapshot.model for snapshot in served]),
         *live.gauges(tx, [snapshot.live for snapshot in served if snapshot.live]),
     ]

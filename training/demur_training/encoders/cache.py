@@ -37,6 +37,16 @@ class Cache:
     def put(self, values: Mapping[bytes, bytes]) -> None:
         self._run(lambda db: db.executemany("INSERT OR REPLACE INTO cache (key, value) VALUES (?, ?)", values.items()))
 
+    def keep_only(self, keys: Iterable[bytes]) -> None:
+        """The other values are overwritten, so that nothing is left of them in the file."""
+        others = {key for (key,) in self._run(lambda db: db.execute("SELECT key FROM cache"))}.difference(keys)
+
+        def remove(db: sqlite3.Connection) -> Iterable[Any]:
+            db.execute("PRAGMA secure_delete = ON")
+            return db.executemany("DELETE FROM cache WHERE key = ?", [[key] for key in others])
+
+        self._run(remove)
+
     def _run(self, work: Callable[[sqlite3.Connection], Iterable[Any]]) -> list[Any]:
         if not self._usable:
             return []

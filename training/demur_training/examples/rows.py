@@ -11,16 +11,15 @@ from pydantic_core import from_json
 from demur.bundle.images.files import as_base64
 from demur.bundle.manifest import BooleanFeature, CategoryFeature, DateFeature, NumberFeature
 from demur.bundle.no_model import unseen_feature
-from demur.bundle.values import UNSEEN, readable
+from demur.bundle.values import UNSEEN, coder_of
 from demur.client import Model
 from demur.errors import InvalidInput, show, show_all
 from demur_training.messages import warn
-from demur_training.tables.contents import for_folder
+from demur_training.tables.contents import for_folder, sent_column
 from demur_training.tables.images import image_files, with_readable_images
 from demur_training.tables.labels import labelled_rows, read_labels
 from demur_training.tables.reading import read_table
 from demur_training.tables.table import FOLDER_LABEL, ReadOptions, Table
-from demur_training.tables.values import read_column
 
 _FEATURES: Mapping[str, type[NumberFeature | CategoryFeature]] = {
     "number": NumberFeature,
@@ -28,7 +27,6 @@ _FEATURES: Mapping[str, type[NumberFeature | CategoryFeature]] = {
     "category": CategoryFeature,
     "boolean": BooleanFeature,
 }
-_LARGEST_EXACT = 2**53
 
 
 @dataclass(frozen=True)
@@ -81,20 +79,16 @@ def _column(table: Table, described: Mapping[str, Any]) -> Sequence[Any]:
     name, kind = described["name"], described["type"]
     if kind == "image":
         return image_files(table, name)
-    cells = table.feature_cells(name).to_list()
-    if kind == "text":
-        return cells
     # The service describes all that reading a column needs. The rest of a feature, such as its histogram, is left out.
     seen_rows = "minimum" in described or "categories" in described  # A version with no model has seen none.
     known: dict[str, Any] = {"histogram": None, **described}
     feature = _FEATURES[kind].model_construct(**known) if seen_rows else unseen_feature(name, kind)
-    values = read_column(table, feature).tolist()
-    if kind == "number":
-        return [int(v) if v.is_integer() and abs(v) < _LARGEST_EXACT else readable(feature, v) for v in values]
-    unseen = None if kind == "date" else UNSEEN
-    if seen_rows and (new := sorted({cell for cell, value in zip(cells, values, strict=True) if value == unseen})):
-        warn(f"{table.path}, column {show(name)}: the model has no category {show_all(new)}; stored as written")
-    return [cell if value == unseen else readable(feature, value) for cell, value in zip(cells, values, strict=True)]
+    sent = sent_column(table, feature)
+    if seen_rows and isinstance(feature, CategoryFeature):
+        code = coder_of(feature)
+        if new := sorted(cell for cell in set(sent) if code(cell) == UNSEEN):
+            warn(f"{table.path}, column {show(name)}: the model has no category {show_all(new)}; stored as written")
+    return sent
 
 
 def _contexts(table: Table, fields: Sequence[str], whole: str | None) -> list[Any] | None:

@@ -44,6 +44,8 @@ def recipe_for(name: RecipeName, rows: int) -> Recipe:
         batch = min(max(rows // 64, 32), 512)
         paper = NetworkConfig("as is", 50, 1, 100, batch, "amsgrad", 3e-3, (1e-7, 1e-4, 1e-1), activation="relu")
         return Recipe((_sized(paper, rows, 15_000_000),), members=1, validation_share=0.1, rescaled=False)
+    if name is RecipeName.LIGHT:
+        return _light(rows)
     best = _small(rows) if rows < _SMALL else _medium(rows) if rows < _LARGE else _large(rows)
     if name is RecipeName.BEST:
         return best
@@ -61,9 +63,16 @@ def head_recipe_for(name: RecipeName, rows: int, embeddings: bool, ngrams: bool,
     if columns:
         configs += recipe_for(name, rows).configs
     share = min(0.1, 2_000 / rows)
+    if name is RecipeName.LIGHT:
+        return Recipe(tuple(configs), 3, share)
     if name is RecipeName.BEST:
         return Recipe(tuple(configs), 5 if rows < _SMALL else 3, share)
     return Recipe(tuple(configs), 4 if rows < _SMALL else 1, share, exported=1)
+
+
+def _light(rows: int) -> Recipe:
+    config = NetworkConfig("plain", 96, 3, 50, min(192, rows), "muon", 0.025, (0.1,), dropout=0.1, jitter=0.07)
+    return Recipe((_sized(config, rows, max(150_000, 8 * min(rows, 250_000))),), 4, min(0.1, 2_000 / rows))
 
 
 def _small(rows: int) -> Recipe:

@@ -13,7 +13,7 @@ CREATE TABLE upload_chunks (
     PRIMARY KEY (upload, position)
 );
 
--- A row is added in the transaction that completes its upload, and never changes.
+-- A row is added in the transaction that completes its upload, and never changes. The learner removes its old ones.
 CREATE TABLE pushed_versions (
     model TEXT NOT NULL,
     version INTEGER NOT NULL CHECK (version >= 1),

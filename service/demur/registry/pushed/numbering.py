@@ -1,10 +1,10 @@
 """The pushed versions of each model, and giving a bundle its number."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from demur.bundle.manifest import Manifest
-from demur.db.database import Transaction
+from demur.db.database import Row, Transaction
 from demur.errors import Conflict
 from demur.registry import revisions
 from demur.registry.bundles import register_bundle
@@ -38,9 +38,9 @@ class Candidate:
     note: str | None
 
 
-def count(tx: Transaction) -> int:
-    """Rows are only added, so this changes whenever they do."""
-    return int(tx.value("SELECT count(*) FROM pushed_versions"))
+def stamp(tx: Transaction) -> Row:
+    """It changes whenever a version is added or removed."""
+    return tx.run("SELECT count(*), max(pushed_at) FROM pushed_versions")[0]
 
 
 def every(tx: Transaction) -> dict[str, dict[int, PushedVersion]]:
@@ -81,3 +81,9 @@ def add(tx: Transaction, new: Candidate, upload: int, in_folder: Mapping[int, st
     if first is not None and revisions.find(tx, new.model) is None:
         revisions.add(tx, new.model, 0, {**first, "version": number}, new.author, new.note)
     return int(number)
+
+
+def remove(tx: Transaction, model: str, versions: Sequence[int]) -> None:
+    """A job then removes their files. Their numbers stay taken, and their decisions stay readable."""
+    query = "DELETE FROM pushed_versions WHERE model = ? AND version IN (...) RETURNING upload"
+    uploads.abandon(tx, [upload for (upload,) in tx.run_in(query, versions, model)])

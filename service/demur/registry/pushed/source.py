@@ -9,6 +9,7 @@ from demur.archives.contents import MANIFEST, verify
 from demur.bundle.files import parse_manifest
 from demur.bundle.manifest import Manifest
 from demur.db.async_database import AsyncDatabase
+from demur.db.database import Row
 from demur.errors import BundleError, InvalidBundle
 from demur.registry.pushed import numbering, uploads
 from demur.registry.pushed.cache import Cache, append_to
@@ -19,6 +20,8 @@ class PushedVersions:
     def __init__(self, database: AsyncDatabase, cache: Cache) -> None:
         self._database, self.cache = database, cache
         self._known: dict[str, dict[int, PushedVersion]] = {}
+        self._stamp: Row = ()
+        self._reading = asyncio.Lock()
         self._fetching: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def of(self, model: str) -> Mapping[int, PushedVersion]:
@@ -29,11 +32,11 @@ class PushedVersions:
         return self._known.keys()
 
     async def refresh(self) -> None:
-        if await self._database.read(numbering.count) == _count(self._known):
-            return
-        found = await self._database.read(numbering.every)
-        if _count(found) > _count(self._known):  # A read that began earlier may end later.
-            self._known = found
+        if await self._database.read(numbering.stamp) != self._stamp:
+            async with self._reading:  # A read that began earlier must not end later.
+                self._stamp, self._known = await self._database.read(
+                    lambda tx: (numbering.stamp(tx), numbering.every(tx))
+                )
 
     async def fetch(self, model: str, version: int) -> Path:
         pushed = self._known[model][version]
@@ -60,7 +63,3 @@ class PushedVersions:
             if not (draft / MANIFEST).exists() or await asyncio.to_thread(verify, draft) != pushed.digest:
                 raise InvalidBundle(f"{MANIFEST} does not match the version's digest")
             return await asyncio.to_thread(self.cache.keep, draft, pushed.digest)
-
-
-def _count(known: Mapping[str, Mapping[int, object]]) -> int:
-    return sum(map(len, known.values()))

@@ -5,7 +5,7 @@ An upload is `open` while it is written, and `complete` once a version refers to
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -73,6 +73,10 @@ def append(tx: Transaction, upload: int, position: int, file: str, content: byte
 def complete(tx: Transaction, upload: int) -> None:
     if not _end(tx, upload, "complete"):
         raise _given_up()
+
+
+def abandon(tx: Transaction, uploads: Sequence[int]) -> None:
+    tx.run_in("UPDATE uploads SET state = 'abandoned' WHERE id IN (...)", uploads)
 
 
 def _end(tx: Transaction, upload: int, state: str) -> bool:

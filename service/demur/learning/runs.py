@@ -1,0 +1,101 @@
+"""The stored runs of each model, and the count of labels that paces them."""
+
+from dataclasses import astuple, dataclass, fields, replace
+from typing import Self
+
+from demur.db.database import Transaction
+from demur.learning.job import Learnt
+from demur.learning.plan import State, Step
+from demur.records.counts import Outcome
+
+_LISTED = 200
+
+
+@dataclass(frozen=True)
+class Run:
+    """A row of `learning_runs`. The migration explains the columns."""
+
+    model: str
+    number: int
+    state: State
+    reason: str
+    base: int
+    counted: int
+    counted_at_step: int
+    started_at: float
+    changed_at: float
+    promoted_at: float | None = None
+    version: int | None = None
+    labels: int = 0
+    learnt: Learnt | None = None
+    watched: int = 0
+    repeat: int = 0
+    holder: str | None = None
+    lease_expires_at: float | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """A model has at most one such run."""
+        return self.state in ("training", "shadow", "ready") or bool(self.watched)
+
+    def after(self, step: Step, at: float, counted: int, watched: bool = False) -> Self:
+        promoted_at = at if step.state == "promoted" and self.state != "promoted" else self.promoted_at
+        moved = replace(self, state=step.state, reason=step.reason, watched=int(watched), promoted_at=promoted_at)
+        return replace(moved, changed_at=at, counted_at_step=counted, holder=None, lease_expires_at=None)
+
+
+_NAMES = [field.name for field in fields(Run)]
+_COLUMNS = ", ".join(_NAMES)
+
+
+def newest(tx: Transaction, model: str) -> list[Run]:
+    """The newest first."""
+    rows = tx.run(f"SELECT {_COLUMNS} FROM learning_runs WHERE model = ? ORDER BY number DESC LIMIT ?", model, _LISTED)
+    found = [dict(zip(_NAMES, row, strict=True)) for row in rows]
+    for row in found:
+        row["reason"], row["learnt"] = (
+            row["reason"].decode(),
+            row["learnt"] and Learnt.model_validate_json(row["learnt"]),
+        )
+    return [Run(**row) for row in found]
+
+
+def open_models(tx: Transaction) -> list[str]:
+    query = "SELECT model FROM learning_runs WHERE state IN ('training', 'shadow', 'ready') OR watched = 1"
+    return [model for (model,) in tx.run(query)]
+
+
+def save(tx: Transaction, run: Run) -> None:
+    row = dict(zip(_NAMES, astuple(run), strict=True))
+    row["reason"], row["learnt"] = run.reason.encode(errors="replace"), run.learnt and run.learnt.model_dump_json()
+    changed = ", ".join(f"{name} = excluded.{name}" for name in _NAMES[2:])
+    tx.insert("learning_runs", _COLUMNS, [tuple(row.values())], f"ON CONFLICT (model, number) DO UPDATE SET {changed}")
+
+
+def forget(tx: Transaction, run: Run) -> None:
+    tx.run("DELETE FROM learning_runs WHERE model = ? AND number = ?", run.model, run.number)
+
+
+def renew(tx: Transaction, run: Run, seconds: float) -> bool:
+    """False if the run is no longer its holder's."""
+    query = "UPDATE learning_runs SET lease_expires_at = ? WHERE model = ? AND number = ? AND holder = ? RETURNING 1"
+    return bool(tx.run(query, tx.now() + seconds, run.model, run.number, run.holder))
+
+
+def count_labels(tx: Transaction, model: str) -> int:
+    """People's labels, feedback and examples. The labels' counts outlast erasure and retention, so no row is read."""
+    given = f"""SELECT coalesce(sum(labels), 0) FROM label_counts
+        WHERE bundle IN (SELECT cohorts.id FROM cohorts JOIN bundles ON bundles.id = bundle WHERE model = ?)
+        AND source IN ('review', 'audit', 'feedback', 'correction') AND result <> '{Outcome.WITHDRAWN}'"""
+    examples = "SELECT count(*) FROM examples WHERE model = ? AND decision IS NULL"
+    return round(float(tx.value(given, model))) + int(tx.value(examples, model))
+
+
+def note_visits(tx: Transaction, models: list[str]) -> None:
+    rows = [(model, tx.now()) for model in sorted(models)]
+    tx.insert("learner_visits", "model, seen_at", rows, "ON CONFLICT (model) DO UPDATE SET seen_at = excluded.seen_at")
+
+
+def last_visit(tx: Transaction, model: str) -> float | None:
+    seen_at: float | None = tx.value("SELECT seen_at FROM learner_visits WHERE model = ?", model)
+    return seen_at

@@ -1,0 +1,72 @@
+"""One training of `demur learn`. Its argument is a folder with the files that `demur.learning.job` names."""
+
+import logging.config
+import os
+import sys
+import threading
+from contextlib import redirect_stderr
+from pathlib import Path
+
+import numpy as np
+from pydantic_core import from_json
+
+from demur import logs
+from demur.bundle.files import read_bundle, read_manifest
+from demur.bundle.folder import Model
+from demur.errors import DemurError, InvalidInput
+from demur.extras import missing_extra
+from demur.learning.job import BUNDLE, JOB, LESSONS, OUTCOME, Job, Learnt, Lesson, Outcome
+from demur_training.learning.next_version import next_version
+from demur_training.learning.rows import LabelledRows
+
+_NICENESS = 10
+
+
+def main(folder: Path) -> None:
+    os.nice(_NICENESS)  # A service on the same machine comes first.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    logging.config.dictConfig(logs.CONFIG)
+    try:
+        # Progress and warnings may quote users' values, and would break a log of JSON lines.
+        with Path(os.devnull).open("w") as nowhere, redirect_stderr(nowhere):
+            outcome = Outcome(learnt=_learn(Job.model_validate_json((folder / JOB).read_bytes()), folder))
+    except DemurError as error:
+        outcome = Outcome(failure=str(error))
+    except Exception as error:
+        cause = missing_extra(error, "train") if isinstance(error, ModuleNotFoundError) else None
+        if cause is None:
+            logs.exception("training crashed")
+        outcome = Outcome(failure=cause or f"an unexpected {type(error).__name__}; the learner's log has its place")
+    (folder / OUTCOME).write_text(outcome.model_dump_json())
+
+
+def _learn(job: Job, folder: Path) -> Learnt:
+    files, learnt = next_version(job, _rows(job, folder), private=True)
+    (bundle := folder / BUNDLE).mkdir()
+    for name, content in files.items():
+        (bundle / name).write_bytes(content)
+    try:
+        Model(job.model, job.version, read_bundle(bundle), job.settings).check()
+    except InvalidInput as error:
+        raise InvalidInput(f"the new version cannot serve the settings: {error}") from None
+    return learnt
+
+
+def _rows(job: Job, folder: Path) -> LabelledRows:
+    features = read_manifest(Path(job.base)).features
+    with (folder / LESSONS).open("rb") as file:
+        lessons = [Lesson(*from_json(line)) for line in file]
+    cells = {feature.name: [lesson.cells[i] for lesson in lessons] for i, feature in enumerate(features)}
+    for name in (feature.name for feature in features if feature.type == "image"):
+        cells[name] = [Path(cell) if cell else None for cell in cells[name]]
+    labels, copies, stands_for = (np.array([lesson[i] for lesson in lessons]) for i in (1, 2, 3))
+    return LabelledRows(cells, labels, copies, stands_for)
+
+
+def _end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
