@@ -1,5 +1,6 @@
 """Turning a command's options into the model, policy and label column that they name."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,8 @@ def label_column(data: Path, label: str | None) -> str:
     return FOLDER_LABEL if label is None else label
 
 
-def model_and_policy(path: Path, policy: str | None) -> "tuple[Model, Policy]":
+def model_and_policy(path: Path, policy: str | None, live: bool | None = None) -> "tuple[Model, Policy]":
+    """`live` replaces the setting."""
     from demur.bundle.folder import open_model
     from demur.bundle.preview import warnings_of
     from demur.rejection.policy import Policy
@@ -28,6 +30,8 @@ def model_and_policy(path: Path, policy: str | None) -> "tuple[Model, Policy]":
     asked = None if policy is None else Policy.parse(policy)
     model = open_model(path)
     chosen = asked or model.policy
+    if live is not None:
+        model = replace(model, settings=model.settings.model_copy(update={"live": live, "policy": chosen}))
     for warning in warnings_of(model, chosen):
         warn(warning)
     return model, chosen

@@ -1,11 +1,13 @@
 """The `simulate` command."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from demur.errors import InvalidInput
 from demur.outputs import utf8_stdout, writing
 from demur_training.opening import label_column, model_and_policy
 from demur_training.options import Data, DateOrder, Decimal, Encoding, Label, Missing, ModelPath, PolicyText, Sheet
@@ -18,6 +20,11 @@ def simulate(
     policy: PolicyText = None,
     live: Annotated[
         bool | None, Option(help="Hold the bound by live control.", show_default="the model's setting")
+    ] = None,
+    learn: Annotated[bool, Option("--learn", help="Also learn from the labels, as `demur learn` would.")] = False,
+    examples: Annotated[
+        Path | None,
+        Option(metavar="DATA", help="With --learn: labelled rows to start from, such as the training rows."),
     ] = None,
     delay: Annotated[int, Option(metavar="ROWS", min=0, help="How many rows pass before a label arrives.")] = 0,
     rows_per_day: Annotated[
@@ -33,16 +40,31 @@ def simulate(
     sheet: Sheet = None,
 ) -> None:
     """Play a labelled table as traffic: what would a policy cost, and would it hold?"""
+    from demur.bundle.folder import model_folder
+    from demur.bundle.live import check_live
     from demur_training.evaluation.offline import evaluate
+    from demur_training.messages import say
     from demur_training.simulating import simulation, summary
+    from demur_training.simulating.learning import Loop, read_examples
     from demur_training.simulating.playing import Pace
     from demur_training.tables.table import ReadOptions
 
-    opened, chosen = model_and_policy(model, policy)
+    if examples and not learn:
+        raise InvalidInput("goes with --learn", "--examples")
+    opened, chosen = model_and_policy(model, policy, live)
+    opened = replace(opened, settings=opened.settings.model_copy(update={"policy": chosen}))
+    if opened.settings.live:
+        check_live(opened.bundle, chosen, opened.settings)
     reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)
     evaluation = evaluate(opened, data, label_column(data, label), chosen, reading)
-    is_live = opened.settings.live if live is None else live
-    run = simulation.simulate(evaluation, is_live, Pace(delay, rows_per_day), seed)
+    loop = None
+    if learn:
+        given = read_examples(opened, examples, label_column(examples, label), reading) if examples else None
+        folder = model_folder(model) / str(opened.version)
+        loop = Loop(
+            opened, folder, evaluation.table, evaluation.truth, given, lambda run, _: say(summary.run_line(run))
+        )
+    run = simulation.simulate(evaluation, Pace(delay, rows_per_day), seed, loop)
     figures = run.as_json()
     if report is not None:
         from demur_training.simulating.report import render

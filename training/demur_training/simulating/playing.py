@@ -7,15 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from demur.arrays import Floats, Ints, Mask
-from demur.bundle.decisions import Scored, decide
+from demur.bundle.decisions import Decisions, Scored, decide
 from demur.bundle.live import audit_plan, cases_of
 from demur.bundle.settings import Settings
 from demur.rejection.live.cases import CASE, NO_LABEL, Cases, set_audits
-from demur.rejection.live.control import STEP_ROWS, Control, State
+from demur.rejection.live.control import STEP_ROWS, Control, Standing, State
 from demur.rejection.rules import Rule
 from demur.stats.sampling import RecentDoubts, draw
 
 _FIXED_TILT = 0.3  # The service learns its own from its audits. It changes which rows are audited, not how many.
+_NOT_GOVERNED = -1
+
+Drawing = Callable[[Floats], Ints]  # picks the places to audit, given each one's chance
 
 
 @dataclass(frozen=True)
@@ -54,83 +57,88 @@ class Played:
 
 
 def play(
-    scored: Scored,
-    truth: Ints,
-    settings: Settings,
-    steering: Rule | Control,
-    pace: Pace,
-    drawing: Callable[[Floats], Ints],
+    scored: Scored, truth: Ints, settings: Settings, steering: Rule | Control, pace: Pace, drawing: Drawing
 ) -> Played:
-    """`drawing` picks the places to audit, given each one's chance."""
-    driver = _Live(steering, settings) if isinstance(steering, Control) else _Fixed(steering, settings)
-    cases, steps = np.empty(len(truth), CASE), []
-    doubts, labelled, accepted_so_far = RecentDoubts(), 0, 0
-    for start in range(0, len(truth), pace.step_rows):
-        end = min(start + pace.step_rows, len(truth))
-        rows, affordable = scored[start:end], _affordable_rate(settings, pace, (accepted_so_far + 1) / (start + 1))
-        rule, (rate, tilt) = driver.rule(), driver.audit_plan()
-        rate = min(rate, affordable)
-        made = decide(rows, rule, settings)
-        step = cases[start:end]
-        step[:] = cases_of(driver.score(rows), made)
-        accepted = np.flatnonzero(step["accepted"])
-        own_doubts = 1 - made.confidence[accepted]
-        chances = doubts.chances(own_doubts, rate, tilt).of(own_doubts)
-        drawn = accepted[drawing(chances)]
-        set_audits(step, accepted, chances, drawn, complete=settings.feedback == "complete")
-        accepted_so_far += len(accepted)
-        due = slice(labelled, labelled := max(end - pace.delay, 0))
-        steps.append(Step(end, rule, rate, *driver.advance(step, cases[due], truth[due], affordable)))
-    allowance, _ = driver.advance(cases[:0], cases[labelled:], truth[labelled:], 1)
-    return Played(truth, cases, steps, allowance)
+    """With one version throughout."""
+    player = Player(truth, settings, steering, pace, drawing)
+    while rows := player.next_rows():
+        player.step(scored[rows])
+    return player.finish()
 
 
-def seeded_draw(seed: int) -> Callable[[Floats], Ints]:
+def seeded_draw(seed: int) -> Drawing:
     rng = np.random.default_rng(seed)
     return lambda chances: draw(chances, rng)
 
 
-def _affordable_rate(settings: Settings, pace: Pace, accepted_share: float) -> float:
-    return min(settings.audits_per_day / (pace.rows_per_day * accepted_share), 1) if pace.rows_per_day else 1
+class Player:
+    """Takes one step at a time, so that the version can change between two."""
 
+    def __init__(self, truth: Ints, settings: Settings, steering: Rule | Control, pace: Pace, drawing: Drawing) -> None:
+        self.truth, self.cases = truth, np.empty(len(truth), CASE)
+        self.decided = self.labelled = 0  # how many rows are decided, and how many of them have had their labels
+        self._settings, self._pace, self._drawing = settings, pace, drawing
+        self._standings: dict[Control, Standing] = {}
+        self._governor = np.full(len(truth), _NOT_GOVERNED)  # for each row, a place in `_standings`
+        self._steps: list[Step] = []
+        self._accepted = 0
+        self.serve(steering)
 
-class _Fixed:
-    def __init__(self, rule: Rule, settings: Settings) -> None:
-        self._rule, self._settings = rule, settings
+    def serve(self, steering: Rule | Control) -> None:
+        """As in the service, the account goes on, and a version that comes back remembers what it had learnt."""
+        self._steering, self._doubts = steering, RecentDoubts()
+        if isinstance(steering, Control) and steering not in self._standings:
+            self._standings[steering] = steering.start(next((each.account for each in self._standings.values()), None))
 
-    def rule(self) -> Rule:
-        return self._rule
+    def next_rows(self) -> slice | None:
+        end = min(self.decided + self._pace.step_rows, len(self.truth))
+        return slice(self.decided, end) if end > self.decided else None
 
-    def audit_plan(self) -> tuple[float, float]:
-        return self._settings.audit_rate, _FIXED_TILT * self._settings.audit_by_doubt
+    def step(self, scored: Scored) -> Decisions:
+        """`scored` are the `next_rows`, as the served version scores them."""
+        settings, steering, affordable = self._settings, self._steering, self._affordable_rate()
+        rows = slice(self.decided, self.decided + len(scored.failed))
+        if isinstance(steering, Control):
+            standing = self._standings[steering]
+            rule, score = steering.rule(standing), steering.tracker.score(scored.scores)
+            rate, tilt = audit_plan(steering, steering.audit_rate_now(standing), settings)
+            self._governor[rows] = list(self._standings).index(steering)
+        else:
+            rule, score = steering, scored.scores.certainty
+            rate, tilt = settings.audit_rate, _FIXED_TILT * settings.audit_by_doubt
+        made, rate, step = decide(scored, rule, settings), min(rate, affordable), self.cases[rows]
+        step[:] = cases_of(score, made)
+        accepted = np.flatnonzero(step["accepted"])
+        doubts = 1 - made.confidence[accepted]
+        chances = self._doubts.chances(doubts, rate, tilt).of(doubts)
+        set_audits(step, accepted, chances, accepted[self._drawing(chances)], settings.feedback == "complete")
+        self._accepted, self.decided = self._accepted + len(accepted), rows.stop
+        self._steps.append(Step(rows.stop, rule, rate, *self._advance(step, rows.stop - self._pace.delay, affordable)))
+        return made
 
-    def score(self, rows: Scored) -> Floats:
-        return rows.scores.certainty
+    def finish(self) -> Played:
+        allowance, _ = self._advance(self.cases[:0], self.decided, 1)
+        return Played(self.truth, self.cases, self._steps, allowance)
 
-    def advance(self, new: Cases, due: Cases, truth: Ints, affordable: float) -> tuple[None, None]:
-        return None, None
-
-
-class _Live:
-    def __init__(self, control: Control, settings: Settings) -> None:
-        self._control, self._settings, self._standing = control, settings, control.start()
-
-    def rule(self) -> Rule:
-        return self._control.rule(self._standing)
-
-    def audit_plan(self) -> tuple[float, float]:
-        return audit_plan(self._control, self._control.audit_rate_now(self._standing), self._settings)
-
-    def score(self, rows: Scored) -> Floats:
-        return self._control.tracker.score(rows.scores)
-
-    def advance(self, new: Cases, due: Cases, truth: Ints, affordable: float) -> tuple[Floats, State]:
+    def _advance(self, new: Cases, labelled: int, affordable: float) -> tuple[Floats | None, State | None]:
         """As in the service, the decisions move the thresholds when they commit, and the labels when they arrive."""
-        control, standing, awaited = self._control, self._standing, due["awaited"]
+        due = np.arange(self.labelled, max(labelled, 0))
+        due, control, self.labelled = due[self.cases["awaited"][due]], self._steering, max(labelled, 0)
+        if not isinstance(control, Control):
+            return None, None
+        standing, own = self._standings[control], list(self._standings).index(control)
         if len(new):
             control.add_decisions(standing, new, affordable_rate=affordable)
             control.steer(standing, affordable)
-        if count := np.count_nonzero(awaited):
-            control.add_labels(standing, due[awaited], truth[awaited], np.full(count, NO_LABEL))
+        if len(due := due[self._governor[due] != _NOT_GOVERNED]):
+            for governor in np.unique(self._governor[due]):
+                rows = due[self._governor[due] == governor]
+                control.add_labels(
+                    standing, self.cases[rows], self.truth[rows], np.full(len(rows), NO_LABEL), governor == own
+                )
             control.steer(standing, affordable)
         return control.allowance(standing.account), control.state(standing.account)
+
+    def _affordable_rate(self) -> float:
+        accepted_share, per_day = (self._accepted + 1) / (self.decided + 1), self._pace.rows_per_day
+        return min(self._settings.audits_per_day / (per_day * accepted_share), 1) if per_day else 1

@@ -19,8 +19,10 @@ def pictures(simulation: Simulation) -> list[tuple[str, str, str]]:
     """Each one's title, caption and SVG."""
     runs = [("fixed thresholds", simulation.fixed, GREY if simulation.control else BLUE)]
     runs += [("live control", simulation.played, BLUE)] * bool(simulation.control)
+    if simulation.unlearnt:
+        runs = [("without learning", simulation.unlearnt, GREY), ("with learning", simulation.played, BLUE)]
     drawn = [_excess(simulation, runs)] if simulation.policy.cost is None else []
-    drawn += [_people(runs), _errors(simulation, runs)]
+    drawn += [_people(simulation, runs), _errors(simulation, runs)]
     drawn += [_thresholds(simulation.played)] if simulation.control else []
     return [(title, caption, as_svg(axes, title)) for title, caption, axes in drawn]
 
@@ -45,12 +47,14 @@ def _excess(simulation: Simulation, runs: Runs) -> Picture:
     return "Against the bound", caption, axes
 
 
-def _people(runs: Runs) -> Picture:
+def _people(simulation: Simulation, runs: Runs) -> Picture:
     axes = _along_rows("Sent to people", runs[0][1], shares=True)
     for name, run, color in runs:
         axes.stairs(
             *_by_part(~run.accepted | run.audited, np.ones(len(run.truth))), baseline=None, color=color, label=name
         )
+    if rows := [run.promoted_at_row for run in simulation.runs or () if run.promoted_at_row is not None]:
+        axes.plot(rows, np.zeros(len(rows)), "^", color=ORANGE, markersize=5, clip_on=False, label="a promotion")
     axes.set_ylim(bottom=0)
     return "Work for people", "Rejected and audited cases, as a share of all.", axes
 
@@ -66,7 +70,8 @@ def _errors(simulation: Simulation, runs: Runs) -> Picture:
 
 
 def _thresholds(played: Played) -> Picture:
-    axes, steps = _along_rows("Threshold", played), played.steps[:: len(played.steps) // _MOST_POINTS + 1]
+    axes, steps = _along_rows("Threshold", played), [step for step in played.steps if step.state]
+    steps = steps[:: len(steps) // _MOST_POINTS + 1]
     described = [[value for key, value in step.rule.describe().items() if key != "kind"] for step in steps]
     values = np.array([np.array(each, float).ravel()[:_MOST_THRESHOLDS] for each in described])
     finite = np.append(values[np.isfinite(values)], 0)

@@ -21,5 +21,6 @@ def render(simulation: Simulation, figures: dict[str, Any], data_name: str) -> s
         conditions=summary.conditions(simulation),
         columns=summary.COLUMNS.values(),
         rows=summary.table_rows(figures),
+        runs=[summary.run_line(run) for run in simulation.runs or ()],
         pictures=pictures(simulation),
     )

@@ -5,16 +5,18 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_jsonable_python
 
 from demur.arrays import Floats, Mask
-from demur.bundle.live import control_of
 from demur.errors import InvalidInput
 from demur.rejection.live import sentences
 from demur.rejection.live.control import Control
 from demur.rejection.live.excess import Excess
 from demur.rejection.policy import Policy
 from demur_training.evaluation.offline import Evaluation
+from demur_training.simulating.learning import Loop, Run
 from demur_training.simulating.playing import Pace, Played, play, seeded_draw
+from demur_training.simulating.versions import steering_of
 
 _PARTS = 10
 
@@ -27,6 +29,8 @@ class Simulation:
     fixed: Played  # The same rows without live control. Without it, this is `played` itself.
     pace: Pace
     seed: int
+    runs: list[Run] | None = None  # With learning, the trainings in order.
+    unlearnt: Played | None = None  # With learning, the same rows without it.
 
     @property
     def policy(self) -> Policy:
@@ -52,6 +56,8 @@ class Simulation:
             "series": [rates(self.played, classes, slice(*part)) for part in pairwise(ends)],
             "live": self._promise(self.control) if self.control else None,
             "fixed": self._whole(self.fixed) if self.control else None,
+            "without_learning": self._whole(self.unlearnt) if self.unlearnt else None,
+            "runs": None if self.runs is None else to_jsonable_python(self.runs),
         }
 
     def _whole(self, played: Played) -> dict[str, Any]:
@@ -62,7 +68,8 @@ class Simulation:
     def _promise(self, control: Control) -> dict[str, Any]:
         played, last = self.played, self.played.steps[-1]
         assert played.allowance is not None
-        running = control.excess.known(played.cases, played.truth)[0].cumsum(axis=0)
+        governed = slice(max((step.end for step in played.steps if step.state is None), default=0), None)
+        running = control.excess.known(played.cases[governed], played.truth[governed])[0].cumsum(axis=0)
         return {
             "promise": sentences.promise(self.policy, control, played.allowance.max()),
             "held": bool((running <= played.allowance).all()),
@@ -73,14 +80,20 @@ class Simulation:
         }
 
 
-def simulate(evaluation: Evaluation, live: bool, pace: Pace, seed: int) -> Simulation:
+def simulate(evaluation: Evaluation, pace: Pace, seed: int, loop: Loop | None = None) -> Simulation:
+    """The model's settings say whether it is live. With a `loop`, it learns."""
     model, scored, truth = evaluation.model, evaluation.scored, evaluation.truth
     if not len(truth):
         raise InvalidInput("there is no labelled row to play")
-    control = control_of(model.bundle, evaluation.policy, model.settings) if live else None
+    steering = steering_of(model)
+    control = steering if isinstance(steering, Control) else None
     fixed = play(scored, truth, model.settings, evaluation.rule, pace, seeded_draw(seed))
     played = play(scored, truth, model.settings, control, pace, seeded_draw(seed)) if control else fixed
-    return Simulation(evaluation, control, played, fixed, pace, seed)
+    if loop is None:
+        return Simulation(evaluation, control, played, fixed, pace, seed)
+    learnt = loop.play(pace, seed)
+    control = loop.served.steering if isinstance(loop.served.steering, Control) else None
+    return Simulation(evaluation, control, learnt, fixed, pace, seed, loop.runs, played)
 
 
 def rates(played: Played, classes: tuple[str, ...], part: slice) -> dict[str, Any]:

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from demur.bundle.settings import Learning
 from demur.rounding import percent
+from demur_training.simulating.learning import Run
 from demur_training.simulating.simulation import Simulation
 
 COLUMNS = {"reject_rate": "rejected", "review_rate": "to people", "error_rate": "wrong among accepted"}
@@ -16,7 +18,16 @@ def as_text(simulation: Simulation, figures: dict[str, Any]) -> str:
         for name, *cells in rows
     ]
     heading = f"{figures['model']}, version {figures['version']}, under {simulation.policy.text}"
-    return "\n".join([heading, "", *table, "", *findings(figures), "", *conditions(simulation)])
+    runs = ["", *map(run_line, simulation.runs)] if simulation.runs else []
+    return "\n".join([heading, "", *table, *runs, "", *findings(figures), "", *conditions(simulation)])
+
+
+def run_line(run: Run) -> str:
+    name = f"version {run.version}" if run.version else "no version"
+    served = f", served from row {run.promoted_at_row + 1:,}" if run.promoted_at_row is not None else ""
+    reason = "" if run.state == "shadow" else f" {run.reason}"
+    state = run.state.replace("_", " ")
+    return f"After row {run.trained_at_row:,}, {name} from {run.labels:,} labels{served}: {state}.{reason}"
 
 
 def table_rows(figures: dict[str, Any]) -> list[tuple[str, ...]]:
@@ -25,7 +36,9 @@ def table_rows(figures: dict[str, Any]) -> list[tuple[str, ...]]:
         if part["rows"]:
             named.append((f"rows {start + 1:,} to {(start := start + part['rows']):,}", part))
     named.append((f"all {figures['rows']:,} rows", figures))
-    if figures["fixed"]:
+    if figures["without_learning"]:
+        named.append(("the same, without learning", figures["without_learning"]))
+    elif figures["fixed"]:
         named.append(("the same, with fixed thresholds", figures["fixed"]))
     return [(name, *(percent(rates[key]) for key in COLUMNS)) for name, rates in named]
 
@@ -36,13 +49,12 @@ def findings(figures: dict[str, Any]) -> list[str]:
     if highest is None:
         return ["A cost promises no rate. Give a bound, such as max_error_rate, to see whether it would hold."]
     worst = f"At its worst, the bound was passed by {highest:,.0f} cases"
+    if figures["reject_rate"] == 1 and not live:
+        return ["Every row went to people."]
     if not live:
         return [f"{worst}. Add --live to see what it would cost to hold it."]
-    return [
-        f"The promise {'held' if live['held'] else 'did NOT hold'}. {worst}; "
-        f"with fixed thresholds, by {figures['fixed']['highest_excess']:,.0f}.",
-        live["promise"],
-    ]
+    fixed = "" if figures["runs"] else f"; with fixed thresholds, by {figures['fixed']['highest_excess']:,.0f}"
+    return [f"The promise {'held' if live['held'] else 'did NOT hold'}. {worst}{fixed}.", live["promise"]]
 
 
 def conditions(simulation: Simulation) -> list[str]:
@@ -50,6 +62,11 @@ def conditions(simulation: Simulation) -> list[str]:
     late = f"{pace.delay:,} rows late" if pace.delay else "at once"
     lines = [f'"To people" includes audits, from audit_rate = {settings.audit_rate:g}.']
     lines.append(f"Verdicts are simulated: they are the table's labels, and arrive {late}.")
+    if simulation.runs is not None:
+        every = (settings.learning or Learning()).every_labels
+        lines.append(f"It trains after every {every:,} labels, in no time, and promotes without asking an owner.")
+    elif simulation.evaluation.model.bundle.manifest.no_model:
+        lines.append("This version has no model. Add --learn to see how it would learn.")
     if pace.rows_per_day is None:
         lines.append(f"audits_per_day = {settings.audits_per_day:,} was not applied. Give --rows-per-day to apply it.")
     if settings.review_everything:
