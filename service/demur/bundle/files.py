@@ -37,7 +37,7 @@ def to_files(
 
 def manifest_file(manifest: Manifest) -> bytes:
     """It names the lowest format that holds it, so that earlier releases can read as many bundles as possible."""
-    is_later = manifest.content_features or manifest.no_model or manifest.added_classes
+    is_later = manifest.content_features or manifest.no_model or manifest.added_classes or manifest.is_learnt
     return _manifest_text(manifest.model_copy(update={"format": CONTENT_FORMAT if is_later else FORMAT})).encode()
 
 

@@ -13,6 +13,7 @@ from demur.rejection.policy import Share
 
 FORMAT = 1
 CONTENT_FORMAT = 2  # of a bundle with text or image features, with no model, or with added classes
+LEARNT = "learning"  # the key in `origin` that says what the learner made a version from
 ClassShare = Annotated[float, Field(gt=0, lt=1)]
 _GREY_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg=="
 _ANY_VALUE: dict[str, float | str] = {"number": 1.0, "date": "2025-03-31", "category": "an example", "boolean": True}
@@ -269,6 +270,11 @@ class Manifest(Part):
     @property
     def content_features(self) -> list[TextFeature | ImageFeature]:
         return [feature for feature in self.features if isinstance(feature, TextFeature | ImageFeature)]
+
+    @property
+    def is_learnt(self) -> bool:
+        """The learner made it, so its calibration rows may be repeated."""
+        return LEARNT in self.origin
 
     @property
     def score_only(self) -> bool:

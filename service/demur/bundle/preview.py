@@ -72,6 +72,11 @@ def warnings_of(model: Model, policy: Policy) -> list[str]:
         return ["This version has no model, so every instance is rejected. The policy applies once one is learnt."]
     on_scored, classes = bundle.on_scored_classes(policy)
     warnings = warnings_for(on_scored, rule, classes, bundle.calibration)
+    if bundle.calibration.repeated is not None and policy.cost is None and not model.settings.live:
+        warnings.append(
+            f"The {len(bundle.calibration):,} calibration rows stand for traffic, but they are only "
+            f"{len(bundle.calibration.distinct):,} labels with weights. Set live = true to hold the bound."
+        )
     if added := bundle.manifest.unlearnt_classes:
         warnings.append(
             f"This version has not learnt {show_all(added)}. It never gives such a label, and neither its thresholds "

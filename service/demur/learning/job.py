@@ -4,11 +4,10 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from demur.bundle.manifest import Manifest
+from demur.bundle.manifest import LEARNT, Manifest
 from demur.bundle.settings import Settings
 
 JOB, LESSONS, BUNDLE, OUTCOME = "job.json", "lessons.jsonl", "bundle", "outcome.json"
-ORIGIN = "learning"  # the key of a learnt version's `Learnt` in its manifest's origin
 
 Method = Literal["retrained", "recalibrated"]
 
@@ -52,4 +51,4 @@ def method_for(manifest: Manifest) -> Method:
 
 
 def root_of(manifest: Manifest, version: int) -> int:
-    return Learnt.model_validate(manifest.origin[ORIGIN]).root if ORIGIN in manifest.origin else version
+    return Learnt.model_validate(manifest.origin[LEARNT]).root if manifest.is_learnt else version

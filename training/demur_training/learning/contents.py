@@ -6,6 +6,7 @@ from typing import Any
 
 from demur.bundle.content.embeddings import Embeddings
 from demur.bundle.manifest import Feature, ImageFeature, Manifest, TextEncoderSpec, TextFeature
+from demur.errors import InvalidInput, show
 from demur_training.encoders.embedding import embed
 from demur_training.encoders.encoder import PretrainedEncoder
 from demur_training.encoders.features import Contents, with_encoders
@@ -26,6 +27,10 @@ def with_own_encoders(
     """A trained version holds its encoders. One with no model only names them, and they are fetched."""
     if base.no_model:
         text, image = (str(base.origin[key]) if key in base.origin else None for key in ("encoder", "image_encoder"))
+        if local := [name for name in (text, image) if name and Path(name).exists() and not Path(name).is_absolute()]:
+            raise InvalidInput(
+                f"its encoder {show(local[0])} is a name on the hub, but also a folder where it is trained"
+            )
         return with_encoders(features, contents, text, image)
     return list(features), encoders_in(base, folder)
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from demur.arrays import Mask
 from demur.bundle.files import read_manifest, to_files
-from demur.bundle.manifest import Manifest
+from demur.bundle.manifest import LEARNT, Manifest
 from demur.errors import InvalidInput, show
-from demur.learning.job import ORIGIN, Job, Learnt, method_for, root_of
+from demur.learning.job import Job, Learnt, method_for, root_of
 from demur.rejection.calibration import Calibration
 from demur.rejection.scores import Scores, fits
 from demur_training.learning.holding_out import hold_out
@@ -67,5 +67,5 @@ def next_version(job: Job, rows: LabelledRows, private: bool = False) -> tuple[d
         calibrated_on=len(held.rows),
         half_life=fitted.half_life,
     )
-    manifest = fitted.manifest.model_copy(update={"origin": fitted.manifest.origin | {ORIGIN: learnt.model_dump()}})
+    manifest = fitted.manifest.model_copy(update={"origin": fitted.manifest.origin | {LEARNT: learnt.model_dump()}})
     return to_files(manifest, fitted.onnx, calibration, fitted.files), learnt

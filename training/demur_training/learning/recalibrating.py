@@ -29,7 +29,7 @@ def recalibrate(job: Job, rows: LabelledRows, fitting: Ints, held: Ints) -> Fitt
     link, raw = base.manifest.link, _scored(base, rows[fitting])[0]
     usable = fits(link, raw)
     scores, labels = Scores(link, raw[usable]), rows.labels[fitting][usable]
-    half_life = choose_half_life(scores.distribution, labels)
+    half_life = choose_half_life(scores.distribution, labels, rows.stands_for[fitting][usable])
     sample = Sample(scores, labels, weights_by_age(len(labels), half_life))
     manifest, correction = correct(
         base.manifest, CalibratorName.AUTO, sample, np.ones(base.manifest.scored_classes), None

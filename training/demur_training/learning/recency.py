@@ -17,8 +17,12 @@ _LEAST_WEIGHT = 1 / 32  # Older rows are left out.
 _STANDARD_ERRORS = 2.0
 
 
-def choose_half_life(inputs: Floats, labels: Ints) -> int | None:
-    """The rows are in order of time. None, for equal weights, unless forgetting is clearly better."""
+def choose_half_life(inputs: Floats, labels: Ints, stands_for: Floats) -> int | None:
+    """The rows are in order of time. The longest half-life that is not clearly worse than the best; None is endless.
+
+    Validation weighs each label by the traffic that it stands for. Later labels are of harder cases, so without that,
+    forgetting the easy ones would look like a gain.
+    """
     blocks = min(len(labels) // _BLOCK, _MOST_BLOCKS)
     if blocks < _FEWEST_BLOCKS:
         return None
@@ -28,9 +32,10 @@ def choose_half_life(inputs: Floats, labels: Ints) -> int | None:
     grams, moments = x.swapaxes(1, 2) @ x, x.swapaxes(1, 2) @ y
     choices = [None, *_HALF_LIVES]
     losses = np.array([_losses(x, y, grams, moments, half_life) for half_life in choices])
-    best = int(losses.mean(axis=1).argmin())
-    gains = losses[0] - losses[best]
-    return choices[best] if gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)) else None
+    losses *= np.maximum(stands_for[-losses.shape[1] :], 1)
+    excess = losses - losses[losses.mean(axis=1).argmin()]
+    as_good = excess.mean(axis=1) <= _STANDARD_ERRORS * excess.std(axis=1) / np.sqrt(excess.shape[1])
+    return choices[int(as_good.argmax())]
 
 
 def weights_by_age(count: int, half_life: int | None) -> Floats:

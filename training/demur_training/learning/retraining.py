@@ -51,7 +51,7 @@ def retrain(job: Job, base: Manifest, rows: LabelledRows, fitting: Ints, held: I
         embeddings = contents.embedded(features, encoders, cells, job.model if private else None)
         texts = {f.name: [cells[f.name][row] for row in fitting.tolist()] for f in features if f.type == "text"}
         fitted = {name: each[fitting] for name, each in embeddings.items()}
-        half_life = _half_life(features, examples.values, own.labels, fitted, texts)
+        half_life = _half_life(features, examples.values, own, fitted, texts)
         weights = weights * weights_by_age(len(own), half_life)
         given = ContentExamples(features, base.classes, examples.values, own.labels, weights, texts, fitted, encoders)
         head = train_content_model(given, options, None)
@@ -59,7 +59,7 @@ def retrain(job: Job, base: Manifest, rows: LabelledRows, fitting: Ints, held: I
         batch.contents = contents.contents_of(features, rows[held].cells)
         batch.embeddings = {name: each[held] for name, each in embeddings.items()}
     else:
-        half_life = _half_life(features, examples.values, own.labels, {}, {})
+        half_life = _half_life(features, examples.values, own, {}, {})
         trained = train_model(replace(examples, weights=weights * weights_by_age(len(own), half_life)), options, None)
         manifest, onnx, files, correction = trained.manifest, trained.onnx, {}, trained.correction
 
@@ -79,7 +79,7 @@ def _options(job: Job, base: Manifest) -> ModelOptions:
 def _half_life(
     features: Sequence[Feature],
     values: Floats,
-    labels: Ints,
+    rows: LabelledRows,
     embeddings: Mapping[str, Embeddings],
     texts: Mapping[str, Sequence[str]],
 ) -> int | None:
@@ -90,4 +90,4 @@ def _half_life(
     ]
     for own in (own[recent] for name, own in texts.items() if name not in embeddings):
         inputs.append(Vocabulary.learn(NgramSpec(), own, _PROBED_NGRAMS, 1).count(own).matrix.toarray())
-    return choose_half_life(np.hstack(inputs), labels[recent])
+    return choose_half_life(np.hstack(inputs), rows.labels[recent], rows.stands_for[recent])
