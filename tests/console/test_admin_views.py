@@ -28,7 +28,7 @@ def judge(api, model):
 
 
 def test_quality_shows_rates_with_their_intervals_the_queue_and_the_reviewers(api, add_model, visit):
-    model = add_model("[targets]\nmax_error_rate = 0.01", audit_rate=1)
+    model = add_model("[targets]\nmax_error_rate = 0.001", audit_rate=1)
     judge(api, model)
     audited = api.read(f"/v1/models/{model}/quality")["audited_error_rate"]
     console = visit(f"quality/{model}")
@@ -37,7 +37,7 @@ def test_quality_shows_rates_with_their_intervals_the_queue_and_the_reviewers(ap
     expect(figure(console, "Audited error rate")).to_contain_text(f"10.0%{interval}, from 30 audits")
     expect(figure(console, "In the queue")).to_contain_text(re.compile(r"10The oldest for \d+\ss"))
     expect(card(console, "Reviewers").get_by_role("cell")).to_have_text(["r1", "30", "<1 s", *"––––", "0"])
-    console.sees("The error rate is above its target of 1.0%")
+    console.sees("The error rate is above its target of 0.10%")
 
     chart = console.page.get_by_role("group", name="Reject rate over time")
     chart.focus()
@@ -92,7 +92,7 @@ def test_the_explorer_shows_what_preview_gives_and_a_line_that_serving_toml_take
         return policy
 
     assert shown_policy() == {"cost": 0.2}
-    console.sees("its policy and version change only in its serving.toml")
+    console.sees("its settings change only in its serving.toml")
     place = page.locator("circle.tried").get_attribute("cx")
     page.get_by_role("slider").focus()
     console.press("PageDown")

@@ -8,10 +8,10 @@ from zlib import crc32
 import pytest
 
 from demur.auth.scopes import EVERYTHING
-from demur.decisions import by_reference, erasure, retention
+from demur.decisions import by_reference, erasure
 from demur.records import ids, reference_index
 from demur.records.buckets import DAY
-from tests.support.store import ACCEPTED, REJECTED
+from tests.support.store import ACCEPTED, REJECTED, remove_old_requests
 
 
 @pytest.fixture(autouse=True)
@@ -81,9 +81,7 @@ def test_retention_keeps_only_the_references_of_reviews_that_it_keeps(database, 
     request = model.request([ACCEPTED, REJECTED], references=["accepted", "waiting"])
     model.record_batch([request], age=3 * DAY)
     record(model, ["new"])
-    after = ""
-    for _ in range(2):
-        after = database.write(retention.remove_requests, model.bundle.id, DAY, after, 100)
+    remove_old_requests(database, model.bundle.id, DAY)
     database.write(reference_index.remove_old, "m", DAY, 100)
     assert find(database, "old1", "accepted", "waiting", "new").keys() == {"waiting", "new"}
     assert entries(database) == 3
