@@ -57,12 +57,13 @@ class Loop:
         self._examples = examples
         self.runs: list[Run] = []
 
-    def play(self, pace: Pace, seed: int) -> Played:
+    def play(self, pace: Pace, seed: int, examples_are_new: bool = True) -> Played:
+        """If the examples are not new, the served version has learnt from them, and they make no training due."""
         with tempfile.TemporaryDirectory(prefix="demur-simulate-") as scratch:
             self._versions, self._seed = Versions(self._table, Path(scratch)), seed
             self.served = self._versions.open(self._first, self._folder)
             self._shadowing: Shadowing | None = None
-            self._counted_at_training = self._counted_at_step = 0
+            self._counted_at_training = self._counted_at_step = 0 if examples_are_new else len(self._examples or ())
             player = self._player = Player(
                 self._truth, self._first.settings, self.served.steering, pace, seeded_draw(seed)
             )
