@@ -50,6 +50,8 @@ def test_create_keeps_a_serving_toml_that_was_there(demur, tmp_path):
         ),
         ("list.json", b'["a", "b"]', ["a", "b"]),
         ("headed.csv", b"Label\na\nb\n", 'line 1: "Label" looks like a heading'),
+        ("titled.csv", b"Our topics\n\na\nb\n", 'line 1: "Our topics" looks like a heading'),
+        ("spaced.txt", b"a\n\nb\n\nc\n", ["a", "b", "c"]),
         ("two.csv", b"a\nb;what b means\n", "line 2: "),
         ("twice.txt", b"a\nb\na\n", '"a" is given 2 times'),
         ("wide.txt", "a\nb\n".encode("utf-16"), "is not UTF-8"),

@@ -2,13 +2,14 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 from demur.bundle.new_model import class_name
 from demur.errors import InvalidInput, show
 
 _LARGEST_FILE = 1 << 20
-_HEADERS = {"class", "classes", "label", "labels", "category", "categories", "intent", "intents", "name", "names"}
+_HEADING = re.compile(r"class(es)?|categor(y|ies)|(label|intent|name)s?|sep=.?|(# |```).*", re.IGNORECASE)
 
 
 def split_classes(text: str) -> list[str]:
@@ -43,16 +44,25 @@ def _from_json(text: str) -> list[str]:
 
 
 def _from_lines(text: str) -> list[str]:
-    names: list[str] = []
+    cells = []
     for number, line in enumerate(text.splitlines(), 1):
         try:
-            cells = [cell for cell in next(csv.reader([line.strip()], strict=True)) if cell.strip()]
-            if len(cells) > 1 or (cells and ";" in cells[0] and not line.lstrip().startswith('"')):
-                advice = "write one class on each line, in double quotes if its name has a comma or a semicolon"
-                raise ValueError(f"{show(line)} has several cells; {advice}")
-            if cells and not names and cells[0].strip().lower() in _HEADERS:
-                raise ValueError(f"{show(cells[0])} looks like a heading; remove it, or move it down if it is a class")
-            names += map(class_name, cells)
+            cells.append(_only_cell(line.strip()))
         except (ValueError, csv.Error) as error:
             raise ValueError(f"line {number}: {error}") from None
+    names = [name for name in cells if name]
+    if len(names) > 1:
+        first, second = cells.index(names[0]), cells.index(names[1])
+        stands_apart = second > first + 1 and all(cells[second : second + len(names) - 1]) and len(names) > 2
+        if stands_apart or _HEADING.fullmatch(names[0]):
+            advice = "remove it, or move it down if it is a class"
+            raise ValueError(f"line {first + 1}: {show(names[0])} looks like a heading; {advice}")
     return names
+
+
+def _only_cell(line: str) -> str | None:
+    cells = [cell for cell in next(csv.reader([line], strict=True)) if cell.strip()]
+    if len(cells) > 1 or (cells and ";" in cells[0] and not line.startswith('"')):
+        advice = "write one class on each line, in double quotes if its name has a comma or a semicolon"
+        raise ValueError(f"{show(line)} has several cells; {advice}")
+    return class_name(cells[0]) if cells else None

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from demur.errors import InvalidInput, first_problem, show, show_all
+from demur.outputs import utf8_stdout
 
 app = typer.Typer()
 
@@ -86,11 +87,14 @@ def create(
         raise InvalidInput(problem.cause, options.get((problem.field or "").partition("[")[0])) from None
     settings = creating.create(model, new)
 
-    print(f"Wrote {model / '1'}. It has no model, so every case goes to people.")
-    print(f"{len(new.classes):,} classes: {show_all(new.classes)}")
-    print(f"Features, in the order of a list: {', '.join(f'{show(f.name)} ({f.type})' for f in new.features)}")
+    lines = [
+        f"Wrote {model / '1'}. It has no model, so every case goes to people.",
+        f"{len(new.classes):,} classes: {show_all(new.classes)}",
+        f"Features, in the order of a list: {', '.join(f'{show(f.name)} ({f.type})' for f in new.features)}",
+    ]
     if settings.policy:
-        print(f"Policy: {settings.policy.text}" + (", held on real traffic" if settings.live else ""))
+        lines.append(f"Policy: {settings.policy.text}" + (", held on real traffic" if settings.live else ""))
+    print("\n".join(lines), file=utf8_stdout(), flush=True)
     print(f"Next: demur serve {model.parent} --learn", file=sys.stderr)
 
 

@@ -82,7 +82,7 @@ export function show(main, view) {
       card(
         "When it may answer",
         null,
-        h("label.field", "At most this many of its answers may be wrong, in %", bound),
+        h("label.field", "The share of its answers that may be wrong (%)", bound),
         h("label.check", automatic, "Serve a better version without asking an owner"),
       ),
       problem,

@@ -10,12 +10,11 @@ const ON = "The thresholds and the audit chance follow the traffic, so that the 
 
 /**
  * `propose` is null for a person who may only read.
- * @param {string} model
- * @param {Api.Policy} policy
+ * @param {Api.Model} served
  * @param {Api.SettingsInForce} inForce
  * @param {Propose | null} propose
  */
-export function liveCard(model, policy, { revision, settings: { live: on } }, propose) {
+export function liveCard({ name: model, policy, no_model: noModel }, { revision, settings: { live: on } }, propose) {
   const isBound = !("cost" in policy);
   const onclick = () =>
     propose?.({
@@ -35,10 +34,12 @@ export function liveCard(model, policy, { revision, settings: { live: on } }, pr
     h(
       "p",
       isBound ? (on ? ON : OFF) : "It keeps a bound on real traffic. Put a bound in force first; a cost is none.",
-      on && [
-        " The figures below are for fixed thresholds. ",
-        h("a", { href: address("quality", model) }, "See the promise"),
-      ],
+      noModel && " It starts with the first learnt version.",
+      on &&
+        !noModel && [
+          " The figures below are for fixed thresholds. ",
+          h("a", { href: address("quality", model) }, "See the promise"),
+        ],
     ),
     isBound && propose && h("button", { type: "button", onclick }, on ? "Turn off…" : "Turn on…"),
   );

@@ -90,7 +90,7 @@ export function show(main, view) {
   const refresh = live(body, signal, read, (loaded) => {
     const why = whyReadOnly(view.me, name, loaded.inForce.settings);
     if (shown?.loaded.inForce.revision !== loaded.inForce.revision || basis(shown.loaded) !== basis(loaded))
-      fill(liveSwitch, liveCard(name, loaded.model.policy, loaded.inForce, why ? null : reporter.propose));
+      fill(liveSwitch, liveCard(loaded.model, loaded.inForce, why ? null : reporter.propose));
     if (shown && basis(shown.loaded) === basis(loaded)) return shown.update?.((shown.loaded = loaded));
     shown?.stop.abort();
     shown = { loaded, stop: new AbortController() };

@@ -64,11 +64,8 @@ export function evidenceCard(quality) {
 /** @param {Api.Quality} quality */
 export function reasonsCard({ reasons, rejected, decisions }) {
   if (!rejected) return card("Reasons for rejection", null, noData("Nothing was rejected in this period."));
-  const rows = Object.entries(reasons).map(([reason, n]) => [
-    REASONS[reason]?.title ?? reason,
-    count(n),
-    percent(n / decisions),
-  ]);
+  const shown = Object.entries(reasons).filter(([reason, n]) => n || reason !== "no_model");
+  const rows = shown.map(([reason, n]) => [REASONS[reason]?.title ?? reason, count(n), percent(n / decisions)]);
   return card(
     "Reasons for rejection",
     null,

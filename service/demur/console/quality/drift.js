@@ -98,3 +98,6 @@ export function driftCard(quality, model, me) {
     ),
   );
 }
+
+export const noDriftCard = () =>
+  card("Drift", null, noData("There is no model yet, so there are no training rows to compare traffic with."));

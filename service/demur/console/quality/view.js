@@ -9,7 +9,7 @@ import { live } from "../core/live.js";
 import { servedModelMenu } from "../core/menu.js";
 import { card, figure, numeric, table, tabs } from "../core/components.js";
 import { caveats, evidenceCard, reasonsCard } from "./caveats.js";
-import { driftCard } from "./drift.js";
+import { driftCard, noDriftCard } from "./drift.js";
 import { groupCards } from "./groups.js";
 import { machineNotice } from "./machines.js";
 import { modelProblems } from "./problems.js";
@@ -61,7 +61,7 @@ export function show(main, view) {
       reasonsCard,
       evidenceCard,
       queueCard,
-      () => driftCard(quality, model, view.me),
+      () => (model && view.catalog.model(model)?.no_model ? noDriftCard() : driftCard(quality, model, view.me)),
       reviewersCard,
       classesCard,
     ];
