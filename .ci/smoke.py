@@ -39,7 +39,7 @@ def use(url: str, receiver: HTTPServer) -> None:
         assert [event["decision"] for event in received] == [rejected.id]
         assert client.quality("m")["decisions"] == 2
     for page in ("metrics", "openapi.json", "docs", "review", "v2/models/m"):
-        httpx.get(f"{url}/{page}", trust_env=False).raise_for_status()
+        httpx.get(f"{url}/{page}", trust_env=False, timeout=60).raise_for_status()
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ def test_the_careless_stand_out_and_nobody_is_rated_on_a_handful_of_cases(api, a
     for reviewer, wrong, limit in (("Ann", 0, 16), (CARELESS, 12, 16), ("New", 15, 3)):
         api.predict(model, [UNSURE])
         judge(api, model, reviewer, wrong, limit)
-    api.predict(model, [SURE, [-99, "gold"]])
+    api.predict(model, [SURE, [-9, "gold"]])
     judge(api, model, "Ann", 0)
 
     console = visit(f"quality/{model}")
