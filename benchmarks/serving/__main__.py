@@ -4,6 +4,7 @@ python -m benchmarks.serving [--against NAME=URL]...
 python -m benchmarks.serving --beside bbecf07
 python -m benchmarks.serving --shadow
 python -m benchmarks.serving --live
+python -m benchmarks.serving --learner
 python -m benchmarks.serving --soak 10
 """
 
@@ -18,6 +19,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 from benchmarks.serving import model, servers
 from benchmarks.serving.compare import compare
+from benchmarks.serving.learner import training_cost
 from benchmarks.serving.live import live_cost
 from benchmarks.serving.load import LOAD_CORE, SERVER_CORE, Endpoint, as_infer
 from benchmarks.serving.shadow import shadow_cost
@@ -37,6 +39,7 @@ def main() -> None:
     parser.add_argument("--beside", metavar="COMMIT", help="instead, compare this checkout with an earlier commit")
     parser.add_argument("--shadow", action="store_true", help="instead, measure what a shadow of the same size costs")
     parser.add_argument("--live", action="store_true", help="instead, measure what live control costs")
+    parser.add_argument("--learner", action="store_true", help="instead, measure what a training costs")
     parser.add_argument("--write-model", type=Path, metavar="FILE", help="write the ONNX graph for such a server")
     parser.add_argument("--soak", type=int, metavar="MINUTES", help="instead, load one worker for so long")
     arguments = parser.parse_args()
@@ -58,6 +61,8 @@ def main() -> None:
             shadow_cost(stack, arguments.rounds, scratch)
         elif arguments.live:
             live_cost(arguments.rounds, scratch)
+        elif arguments.learner:
+            training_cost(arguments.rounds, scratch)
         elif arguments.beside:
             compare(servers.start_beside(stack, scratch, arguments.beside) | others, arguments.rounds, scratch)
         else:

@@ -7,6 +7,14 @@ init = function(arguments)
   end
 end
 
+-- Each connection's mean pause between two requests. wrk looks for `delay` before it calls `init`.
+local pause_ms = tonumber(os.getenv("PAUSE_MS") or 0)
+if pause_ms > 0 then
+  delay = function()
+    return math.random() * 2 * pause_ms
+  end
+end
+
 request = function()
   sent = sent + 1
   return ready[1 + sent % #ready]

@@ -56,7 +56,7 @@ class Endpoint:
     body_of: Callable[[Rows], dict[str, Any]] = as_predict
     key: str | None = None
 
-    def load(self, workload: Workload, seconds: int) -> Run:
+    def load(self, workload: Workload, seconds: int, pause_ms: float = 0) -> Run:
         """Raises unless every request was answered with success."""
         bodies = (self.body_of(instances(workload.rows, seed)) for seed in range(8 if workload.rows > 1 else 500))
         headers = ["Content-Type: application/json", *[f"Authorization: Bearer {self.key}"] * bool(self.key)]
@@ -66,7 +66,7 @@ class Endpoint:
             command = ["wrk", "--threads=1", f"--connections={workload.connections}", f"--duration={seconds}"]
             command += ["--timeout=10", f"--script={Path(__file__).with_name('bodies.lua')}"]
             command += [*(f"--header={header}" for header in headers), self.url, "--", file.name]
-            output = subprocess.check_output(command, text=True)
+            output = subprocess.check_output(command, text=True, env=os.environ | {"PAUSE_MS": str(pause_ms)})
         requests, microseconds, p50, p99, failures = map(int, output.splitlines()[-1].split())
         if failures or not requests:
             raise RuntimeError(f"{self.url}: {failures} of {requests} requests failed")

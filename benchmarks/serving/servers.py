@@ -22,7 +22,7 @@ PREDICT = "/v1/models/mlp/predict"
 _KEY = "for-the-benchmark-only"
 
 
-def _with_model(folder: Path) -> Path:
+def with_model(folder: Path) -> Path:
     """The defaults, but for a queue that nobody empties."""
     model.write_bundle(folder / "models" / "mlp")
     (folder / "models" / "mlp" / "serving.toml").write_text("max_pending = 1_000_000_000")
@@ -31,7 +31,7 @@ def _with_model(folder: Path) -> Path:
 
 def demur(folder: Path, database: str | None = None, key: str = "") -> Server:
     env = {"DEMUR_ADMIN_KEY": key}
-    return Server(_with_model(folder), database=database, env=env, preexec_fn=on_the_servers_core)
+    return Server(with_model(folder), database=database, env=env, preexec_fn=on_the_servers_core)
 
 
 def start_beside(stack: ExitStack, scratch: Path, commit: str) -> dict[str, Endpoint]:
@@ -39,7 +39,7 @@ def start_beside(stack: ExitStack, scratch: Path, commit: str) -> dict[str, Endp
     archive = subprocess.check_output(["git", "archive", commit, "service"], cwd=Path(__file__).parents[2])
     subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
     env = {"PYTHONPATH": str(scratch / "service")}
-    earlier = Server(_with_model(scratch / "earlier"), env=env, preexec_fn=on_the_servers_core)
+    earlier = Server(with_model(scratch / "earlier"), env=env, preexec_fn=on_the_servers_core)
     servers = {"Demur": demur(scratch / "plain"), commit: earlier}
     return {name: Endpoint(stack.enter_context(server).url + PREDICT) for name, server in servers.items()}
 
@@ -59,7 +59,7 @@ def start_all(stack: ExitStack, scratch: Path) -> dict[str, Endpoint]:
     else:
         print("PostgreSQL is left out: it is not installed.", file=sys.stderr)
     if find_spec("granian"):
-        folder = _with_model(scratch / "granian")
+        folder = with_model(scratch / "granian")
         options = Options(str(folder / "models"), database=f"sqlite:///{folder}/demur.db")
         command = "granian --interface asgi --loop uvloop --no-ws --no-log --factory demur.http.server:worker"
         url = start(running(command, {WORKER_OPTIONS: json.dumps(asdict(options))}))
