@@ -41,7 +41,7 @@ def stack(postgres, tmp_path_factory):
         "strict": f"audit_rate = 1\n{receiver.settings}[targets]\n{STRICT}",
         "neglected": "audit_rate = 1\n[targets]\nmax_wait_seconds = 0.1",
         "automated": "audit_rate = 0\nmachine_seconds = 600\nmachine_audit_rate = 1",
-        "blind": "live = true\naudit_rate = 0.25\npolicy = { max_error_rate = 0.1 }",
+        "blind": "live = true\naudit_rate = 0.25\naudit_by_doubt = false\npolicy = { max_error_rate = 0.1 }",
         "overspent": "live = true\naudit_rate = 0\npolicy = { max_reject_rate = 0.1 }",
         "broken": "version = 7",
     }.items():
@@ -85,6 +85,8 @@ def traffic(stack):
     accepted = [d for d in judged if d["label"]]
     feedback = [{"id": d["id"], "label": d["label"] if i else flipped(d["label"])} for i, d in enumerate(accepted[:4])]
     second.call("POST", "/v1/feedback", {"labels": feedback})
+    for decision, told in zip(accepted, feedback, strict=False):  # Feedback outranks an audit's verdict.
+        decision["truth"] = told["label"]
 
     for api in stack.apis:
         for _ in range(3):
@@ -96,7 +98,7 @@ def traffic(stack):
     send(first, "automated", [[0, 40, "gold"]] * 4, ["good"] * 4)
     review_all(machine, "automated", flipped)
     review_all(reviewers[0], "automated")
-    unchecked = sum(bool(d["label"]) for d in send(first, "blind", *draw(rng, 100)))
+    unchecked = sum(bool(d["label"]) for d in send(first, "blind", *draw(rng, 200)))
     second.predict("overspent", [[0, 40, "gold"]] * 100)
     late = sum(not d["label"] for d in send(second, "neglected", *draw(rng, 30), queue="de", due_seconds=0.1))
     return SimpleNamespace(
@@ -243,6 +245,7 @@ def test_each_alert_fires_for_its_cause_and_for_no_healthy_model(stack, traffic)
         ("DemurMachineErrorRateAboveTarget", "automated"),
         *((f"Demur{rate}RateAboveTarget", "strict") for rate in ("Error", "Reject", "ClassError", "ClassReject")),
         ("DemurLiveBlind", "blind"),
+        *(("DemurQueueGrowing", unreviewed) for unreviewed in ("blind", "overspent")),
         *((f"Demur{name}", "overspent") for name in ("LiveRecovering", "RejectRateAboveTarget", "Drift")),
         ("DemurWebhooksFailing", "strict"),
         *((f"Demur{name}", "flipped") for name in ("WebhookDisabled", "WebhooksFailing")),
