@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections import Counter
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import numpy as np
@@ -113,9 +113,10 @@ def traffic(stack):
 
 def eventually(observe, expected):
     """Fails with the difference, rather than with a timeout."""
-    with suppress(AssertionError):
-        wait_until(lambda: observe() == expected() or time.sleep(0.3), 40)
-    assert observe() == expected()
+    deadline = time.monotonic() + 40
+    while (observed := observe()) != (wanted := expected()) and time.monotonic() < deadline:
+        time.sleep(0.3)
+    assert observed == wanted
 
 
 class Between:
