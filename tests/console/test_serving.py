@@ -19,7 +19,7 @@ def test_a_key_opens_the_sections_of_its_role_and_stays_in_its_tab(url, new_key,
     page, sections = console.page, console.page.get_by_role("navigation", name="Sections").get_by_role("link")
     page.goto(f"{url}/")
     console.sign_in(key := new_key("the lead", "monitor"))
-    expect(sections).to_have_text(["Quality", "Policy", "Versions"])
+    expect(sections).to_have_text(["Quality", "Learning", "Policy", "Versions"])
     console.go("decisions")
     page.reload()
     console.sees("Audited error rate")

@@ -28,14 +28,14 @@ def report(tx: Transaction, model: Model) -> LearningAnswer:
     now, learning, seen_at = Situation.read(tx, model), model.settings.learning, runs.last_visit(tx, model.name)
     present = numbering.every(tx).get(model.name, {})
     listed = [_listed(now, run, present) for run in now.runs]
-    absent = " No learner is running: start `demur learn`." * _is_absent(now, seen_at)
     return LearningAnswer(
         runs=listed,
         enabled=learning is not None,
-        status=_status(now, listed) + absent if learning else "Learning is off for this model.",
+        status=_status(now, listed) if learning else "Learning is off for this model.",
         labels=now.counted,
         new_labels=now.new_labels,
         every_labels=learning.every_labels if learning else None,
+        learner_running=not _is_absent(now, seen_at),
         learner_seen_at=_time(seen_at),
     )
 

@@ -40,4 +40,5 @@ class LearningAnswer(ResponseBody):
     labels: int = Field(description="Every label and example that the model was given, erased ones too.")
     new_labels: int = Field(description="Those that came since the last training began.")
     every_labels: int | None
+    learner_running: bool = Field(description="A learner has looked at the model in the last two minutes.")
     learner_seen_at: datetime | None = Field(description="A running learner renews this every 30 s.")

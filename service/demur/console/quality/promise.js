@@ -8,8 +8,10 @@ import { noData } from "./trends.js";
 
 const HEIGHT = 190;
 const MOST_THRESHOLDS = 8;
-const STATES = { holding: "Holding", recovering: "Recovering", blind: "Blind" };
+export const STATES = { holding: "Holding", recovering: "Recovering", blind: "Blind" };
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
+/** @param {number} n An estimate, or a share of a count. */
+const cases = (n) => count(Math.round(n));
 
 /** @param {Api.Quality} quality */
 export function promiseCard({ live }) {
@@ -25,9 +27,9 @@ export function promiseCard({ live }) {
       h("p.muted", "The counts below are those of ", quoted(live.closest_class), ", which has the largest debt."),
     h(
       "dl.figures",
-      figure(counted, count(live.counted), estimated ? "Estimated from labels" : "An exact count"),
-      figure("Allowed by the bound", count(live.allowed), `In ${plural(live.decisions, "decision")}`),
-      figure("Allowance", count(live.allowance), allowanceNote(live)),
+      figure(counted, cases(live.counted), estimated ? "Estimated from labels" : "An exact count"),
+      figure("Allowed by the bound", cases(live.allowed), `In ${plural(live.decisions, "decision")}`),
+      figure("Allowance", cases(live.allowance), allowanceNote(live)),
       figure("Audit chance", percent(live.audit_chance), `${plural(live.audits, "audit")} so far`),
     ),
     live.series.length > 1
@@ -41,7 +43,7 @@ export function promiseCard({ live }) {
 /** @param {Api.Live} live */
 function allowanceNote({ unchecked, allowance, first_allowance: first }) {
   if (allowance <= first) return "As at the start";
-  return `${count(first)} at the start${unchecked > 0 ? `; about ${plural(unchecked, "decision")} await labels` : ""}`;
+  return `${cases(first)} at the start${unchecked > 0 ? `; about ${plural(unchecked, "decision")} await labels` : ""}`;
 }
 
 /**
@@ -65,7 +67,7 @@ function balanceChart({ series }, counted) {
     series,
     Object.entries(lines),
     { ticks: roundTicks(Math.max(...Object.values(lines).flat(), 1), 4, 1), format: compact },
-    (point) => [`${counted}: ${count(point.counted)}`, `Allowed: ${count(point.allowed)} + ${count(point.allowance)}`],
+    (point) => [`${counted}: ${cases(point.counted)}`, `Allowed: ${cases(point.allowed)} + ${cases(point.allowance)}`],
   );
 }
 

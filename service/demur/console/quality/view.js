@@ -8,6 +8,7 @@ import { icon } from "../core/icons.js";
 import { live } from "../core/live.js";
 import { servedModelMenu } from "../core/menu.js";
 import { card, figure, numeric, table, tabs } from "../core/components.js";
+import { learningNotice } from "../learning/elsewhere.js";
 import { caveats, evidenceCard, reasonsCard } from "./caveats.js";
 import { driftCard, noDriftCard } from "./drift.js";
 import { groupCards } from "./groups.js";
@@ -20,7 +21,7 @@ import { errorRateCard, interval, noData, rejectRateCard } from "./trends.js";
 import { webhookNotices } from "./webhooks.js";
 
 const DAY = 86_400;
-const WINDOWS = new Map([
+export const WINDOWS = new Map([
   [3600, "1 hour"],
   [DAY, "24 hours"],
   [7 * DAY, "7 days"],
@@ -50,6 +51,7 @@ export function show(main, view) {
     modelProblems(view),
     webhookNotices(model, view),
     machineNotice(model, view),
+    learningNotice(model, view),
     body,
   );
 

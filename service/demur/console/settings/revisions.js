@@ -5,7 +5,7 @@ import { dateTime } from "../core/format.js";
 import { policyText } from "../policy/kinds.js";
 import { tomlValue } from "../policy/toml.js";
 
-const TABLES = ["targets", "class_notes"]; // These change key by key. Any other value is replaced whole.
+const TABLES = ["targets", "class_notes", "learning"]; // These change key by key. Any other value is replaced whole.
 const MOST_NOTES_NAMED = 5;
 
 /** @typedef {Pick<Api.Revision, "changes" | "previous">} Difference */
@@ -29,7 +29,10 @@ export function changeLines({ changes, previous }) {
     if (key === "webhooks") return [replacing(`Webhooks changed: ${now}`, `${before}`)];
     if (key === "guidelines") return `Guidelines ${whatHappened(now, before)}`;
     if (key === "class_notes" && isTable(now) && isTable(before)) return noteLines(now, before);
-    if (key === "targets" && isTable(now) && isTable(before))
+    if (key === "learning" && !now) return "Learning off";
+    if (key === "learning" && !before)
+      return ["Learning on", ...Object.entries(now ?? {}).map(([name, value]) => [`${key}.${name}: `, setting(value)])];
+    if (TABLES.includes(key) && isTable(now) && isTable(before))
       return Object.keys(now).map((name) => plain(`${key}.${name}`, now[name], before[name]));
     return [plain(key, now, before)];
   });
@@ -67,21 +70,23 @@ export function undoing(revisions) {
     if (!isTable(after) || !isTable(before)) continue;
     for (const key of Object.keys(after)) if (isSame(after[key], before[key])) delete after[key];
   }
-  for (const table of TABLES) if (!Object.keys(changes[table] ?? {}).length) delete changes[table];
+  for (const table of TABLES)
+    if (isTable(previous[table]) && changes[table] && !Object.keys(changes[table] ?? {}).length) delete changes[table];
   return { changes, previous };
 }
 
 /**
- * Later values win.
+ * Later values win. `learning` is null while it is off.
  * @param {Record<string, unknown>[]} patches
  * @returns {Record<string, unknown>}
  */
-const merged = (patches) =>
-  Object.assign(
-    {},
-    ...patches,
-    ...TABLES.map((table) => ({ [table]: Object.assign({}, ...patches.map((patch) => patch[table])) })),
-  );
+function merged(patches) {
+  /** @type {Record<string, unknown>} */
+  const all = {};
+  for (const [key, value] of patches.flatMap((patch) => Object.entries(patch)))
+    all[key] = TABLES.includes(key) && isTable(value) ? Object.assign({}, all[key], value) : value;
+  return all;
+}
 
 /**
  * Whether two values of a setting mean the same, whatever the order of their keys. An absent key equals null.

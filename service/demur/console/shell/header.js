@@ -43,6 +43,13 @@ export function header({ me, catalog }, signal, signOut) {
   addEventListener("hashchange", update, { signal });
   catalog.addEventListener("change", update, { signal });
   update();
+  // On a phone, the sections scroll sideways.
+  function showCurrent() {
+    const current = links.find(({ element }) => element.ariaCurrent)?.element;
+    current?.parentElement?.scrollTo({ left: current.offsetLeft - current.parentElement.clientWidth / 2 });
+  }
+  addEventListener("hashchange", showCurrent, { signal });
+  requestAnimationFrame(showCurrent);
 
   /** @param {[string, string]} choice */
   const choose = ([value, text]) =>

@@ -5,6 +5,7 @@ import { ALL_MODELS, address, currentAddress } from "../core/address.js";
 import { fill } from "../core/dom.js";
 import { show as decisions } from "../decisions/view.js";
 import { show as guidelines } from "../guidelines/view.js";
+import { show as learning } from "../learning/view.js";
 import { show as policy } from "../policy/view.js";
 import { show as quality } from "../quality/view.js";
 import { show as review } from "../review/view.js";
@@ -14,6 +15,7 @@ import { show as versions } from "../versions/view.js";
 const SECTIONS = [
   { name: "review", title: "Review", role: "reviewer", show: review },
   { name: "quality", title: "Quality", role: "monitor", show: quality },
+  { name: "learning", title: "Learning", role: "monitor", show: learning },
   { name: "policy", title: "Policy", role: "monitor", show: policy },
   { name: "versions", title: "Versions", role: "monitor", show: versions },
   { name: "decisions", title: "Decisions", role: "admin", show: decisions },

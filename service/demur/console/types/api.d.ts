@@ -119,7 +119,7 @@ declare namespace Api {
     live: boolean;
     review_everything: boolean;
     managed_by: "anyone" | "file";
-    learning: { every_labels?: number; promote?: "ask" | "auto" } | null;
+    learning: LearningSettings | null;
     machine_seconds: number;
     guidelines: string;
     class_notes: Record<string, string>;

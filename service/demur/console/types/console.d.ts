@@ -140,6 +140,7 @@ interface VersionsPage {
   revisions: Api.Revision[];
   shadow: number | null;
   comparison: Api.Comparison | ApiError | null;
+  learning: Api.Learning | null;
   propose: Propose | null;
 }
 

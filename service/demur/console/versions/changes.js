@@ -4,6 +4,7 @@ import { ApiError } from "../core/api.js";
 import { notice } from "../core/components.js";
 import { h } from "../core/dom.js";
 import { sentence } from "../core/format.js";
+import { gateNotice } from "../learning/elsewhere.js";
 import { changing, readSettings, restoring, revisionsAfter } from "../settings/calls.js";
 import { changeLines, changeList, undoing } from "../settings/revisions.js";
 import { readComparison, readVersions } from "./calls.js";
@@ -11,11 +12,11 @@ import { verdictNotice } from "./verdict.js";
 
 /**
  * A promotion, or a rollback if the version is older than the served one. It ends that version's shadow.
- * @param {VersionsPage} page
+ * @param {Omit<VersionsPage, "revisions" | "comparison">} page
  * @param {number} version
  * @returns {Change}
  */
-export function serving({ model, inForce: { revision }, versions, shadow }, version) {
+export function serving({ model, inForce: { revision }, versions, shadow, learning }, version) {
   const back = isRollback(versions, version);
   return {
     title: back ? `Roll back to version ${version}?` : `Promote version ${version}?`,
@@ -30,6 +31,7 @@ export function serving({ model, inForce: { revision }, versions, shadow }, vers
       const comparison = version === shadow && (await readComparison(model, version));
       return [
         h("p", `Version ${version} will decide every new case${replaced}. The other settings stay.`),
+        version === shadow && gateNotice(learning, version),
         comparison && !(comparison instanceof ApiError) && verdictNotice(comparison),
         shadow !== null && shadow !== version && notice("warn", `The comparison with version ${shadow} starts again.`),
         now.some((one) => one.version === version && one.source === "folder") &&

@@ -4,6 +4,7 @@ import { ApiError } from "../core/api.js";
 import { card, notice, numeric, table } from "../core/components.js";
 import { h } from "../core/dom.js";
 import { count, dateTime, number, percent, plural, sentence, UNKNOWN } from "../core/format.js";
+import { gateNotice, watchedBeside } from "../learning/elsewhere.js";
 import { interval, noData } from "../quality/trends.js";
 import { changeList } from "../settings/revisions.js";
 import { serving, stoppingShadow } from "./changes.js";
@@ -11,17 +12,18 @@ import { verdictNotice, whatIsMissing } from "./verdict.js";
 
 /** @param {VersionsPage} page */
 export function shadowCard(page) {
-  const { shadow, comparison, propose } = page;
+  const { shadow, comparison, learning, propose } = page;
   if (!shadow) {
     const about =
       "A shadow is another version that scores the same traffic and decides nothing. It shows whether that version is better before you promote it.";
     return card("Shadow", h("span.pill.plain", "None"), h("p.muted", about));
   }
   const known = comparison instanceof ApiError ? null : comparison;
+  const passed = learning?.runs.some((run) => run.version === shadow && run.state === "ready");
   const promote = h(
-    known?.verdict === "better" ? "button.primary" : "button",
+    passed || known?.verdict === "better" ? "button.primary" : "button",
     { type: "button", onclick: () => propose?.(serving(page, shadow)) },
-    "Promote the shadow…",
+    watchedBeside(learning, shadow) ? "Roll back to the shadow…" : "Promote the shadow…",
   );
   const stop = h("button", { type: "button", onclick: () => propose?.(stoppingShadow(page)) }, "Stop the shadow…");
   return card(
@@ -29,6 +31,7 @@ export function shadowCard(page) {
     known && `Since ${dateTime(known.since)}`,
     h(
       "div.comparison",
+      gateNotice(learning, shadow),
       comparison instanceof ApiError && notice("warn", "The comparison cannot be read. ", sentence(comparison.message)),
       comparison === null && noData("The shadow is starting."),
       page.inForce.settings.review_everything &&

@@ -3,6 +3,9 @@
 import { fill, h } from "../core/dom.js";
 import { fillIfChanged, live } from "../core/live.js";
 import { servedModelMenu } from "../core/menu.js";
+import { ignoreApiError } from "../core/loading.js";
+import { readLearning } from "../learning/calls.js";
+import { learningLine } from "../learning/elsewhere.js";
 import { modelProblems } from "../quality/problems.js";
 import { readRevisions, readSettings, whyReadOnly } from "../settings/calls.js";
 import { emergencyCard } from "../settings/emergency.js";
@@ -22,9 +25,9 @@ export function show(main, view) {
   const { me, subject: model, settings: watch, signal } = view;
   const title = servedModelMenu(main, view);
   if (!title || !model) return main.prepend(modelProblems(view));
-  const [body, about] = [h("div.versions"), h("p.muted")];
+  const [body, about, next] = [h("div.versions"), h("p.muted"), h("div.page-notices")];
   const reporter = changeReporter(model, view, () => refresh());
-  fill(main, h("div.page-head", title, about), modelProblems(view), reporter.element, body);
+  fill(main, h("div.page-head", title, about), modelProblems(view), reporter.element, next, body);
 
   let wanted = PAGE;
   /** @type {number | undefined} */
@@ -35,7 +38,9 @@ export function show(main, view) {
     // If the settings name no version, the one that they name as the shadow may have become the served one.
     const named = inForce.settings.shadow;
     const shadow = versions.some(({ version, served }) => served && version === named) ? null : named;
-    return { inForce, versions, revisions, shadow, comparison: shadow ? await readComparison(model, shadow) : null };
+    const comparison = shadow ? await readComparison(model, shadow) : null;
+    const learning = inForce.settings.learning && (await readLearning(model).catch(ignoreApiError));
+    return { inForce, versions, revisions, shadow, comparison, learning: learning ?? null };
   };
   const showOlder = () => {
     wanted += PAGE;
@@ -54,6 +59,7 @@ export function show(main, view) {
     shown = inForce.revision;
     watch.take(model, inForce);
     fill(about, why);
+    fillIfChanged(next, learningLine(model, loaded.learning));
     put(shadow, shadowCard(page));
     put(list, versionsCard(page));
     put(emergency, emergencyCard(model, inForce, revisions, me.may("owner", model) ? reporter.propose : null));
