@@ -122,6 +122,30 @@ groups:
           summary: "{{ $labels.model }}'s audits are not being answered, so its error rate is going unmeasured"
           runbook: docs/how-to/runbook.md#demurauditsstalled
 
+  - name: demur-learning
+    rules:
+      - alert: DemurTrainingFailed
+        expr: max by (job, model) (demur_learning_failed) == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The last training of {{ $labels.model }} failed"
+          runbook: docs/how-to/runbook.md#demurtrainingfailed
+      - alert: DemurLearnerMissing
+        expr: max by (job, model) (demur_learning_unattended) == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "A training of {{ $labels.model }} is due, and no learner is running"
+          runbook: docs/how-to/runbook.md#demurlearnermissing
+      - alert: DemurVersionWaiting
+        expr: max by (job, model) (demur_learning_ready) == 1
+        for: 1d
+        labels: { severity: warning }
+        annotations:
+          summary: "A better version of {{ $labels.model }} has waited a day for an owner"
+          runbook: docs/how-to/runbook.md#demurversionwaiting
+
   - name: demur-service
     rules:
       - alert: DemurDown

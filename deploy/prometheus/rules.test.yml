@@ -409,6 +409,47 @@ tests:
               summary: "A webhook of m is not taking its events; 3 are waiting"
               runbook: docs/how-to/runbook.md#demurwebhooksfailing
 
+  - name: a failed training and a missing learner, but no training that succeeds when it is tried again
+    interval: 1m
+    input_series:
+      - { series: 'demur_learning_failed{job="demur", model="m", instance="a"}', values: 1x30 }
+      - { series: 'demur_learning_failed{job="demur", model="m", instance="b"}', values: 1x30 }
+      - { series: 'demur_learning_failed{job="demur", model="restarted", instance="a"}', values: 1x8 0x21 }
+      - { series: 'demur_learning_unattended{job="demur", model="m", instance="a"}', values: 1x30 }
+      - { series: 'demur_learning_unattended{job="demur", model="restarted", instance="a"}', values: 1x8 0x21 }
+    alert_rule_test:
+      - { alertname: DemurTrainingFailed, eval_time: 14m, exp_alerts: [] }
+      - alertname: DemurTrainingFailed
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "The last training of m failed"
+              runbook: docs/how-to/runbook.md#demurtrainingfailed
+      - { alertname: DemurLearnerMissing, eval_time: 14m, exp_alerts: [] }
+      - alertname: DemurLearnerMissing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "A training of m is due, and no learner is running"
+              runbook: docs/how-to/runbook.md#demurlearnermissing
+
+  - name: a version waits for its owner
+    interval: 5m
+    input_series:
+      - { series: 'demur_learning_ready{job="demur", model="m", instance="a"}', values: 1x300 }
+      - { series: 'demur_learning_ready{job="demur", model="promoted", instance="a"}', values: 1x280 0x19 }
+    alert_rule_test:
+      - { alertname: DemurVersionWaiting, eval_time: 23h, exp_alerts: [] }
+      - alertname: DemurVersionWaiting
+        eval_time: 24h5m
+        exp_alerts:
+          - exp_labels: { job: demur, severity: warning, model: m }
+            exp_annotations:
+              summary: "A better version of m has waited a day for an owner"
+              runbook: docs/how-to/runbook.md#demurversionwaiting
+
   - name: counters are summed over replicas
     interval: 1m
     input_series:

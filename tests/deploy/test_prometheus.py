@@ -14,6 +14,7 @@ from scipy.stats import binomtest
 
 from demur.auth import keys
 from demur.db import open_database
+from demur.learning import runs
 from demur.records.counts import REASONS
 from tests.support.prometheus import DEPLOY, Prometheus, program, rules_in
 from tests.support.receiver import Receiver
@@ -38,14 +39,16 @@ def stack(postgres, tmp_path_factory):
         "unshifted": "audit_rate = 0\npolicy = { cost = 0.5 }",
         "shifted": "audit_rate = 0\npolicy = { cost = 0.5 }",
         "flipped": f"audit_rate = 1\n{gone.settings}",  # with the target that a model has when none is stated
-        "strict": f"audit_rate = 1\n{receiver.settings}[targets]\n{STRICT}",
+        "strict": f"audit_rate = 1\n{receiver.settings}[targets]\n{STRICT}\n[learning]\nevery_labels = 10",
         "neglected": "audit_rate = 1\n[targets]\nmax_wait_seconds = 0.1",
         "automated": "audit_rate = 0\nmachine_seconds = 600\nmachine_audit_rate = 1",
         "blind": "live = true\naudit_rate = 0.25\naudit_by_doubt = false\npolicy = { max_error_rate = 0.1 }",
         "overspent": "live = true\naudit_rate = 0\npolicy = { max_reject_rate = 0.1 }",
         "broken": "version = 7",
+        "undecided": "version = 1\nshadow = 2\n[learning]",
     }.items():
         write_world(folder / "models" / name, settings)
+    write_world(folder / "models" / "undecided", slope=2)
     env = {"DEMUR_ADMIN_KEY": ADMIN, "DEMUR_MONITOR_KEY": MONITOR, **receiver.env}
     url = postgres.new_database()
     servers = [Server(folder, "--workers", workers, probe="/healthz", database=url, env=env) for workers in (2, 1)]
@@ -71,6 +74,9 @@ def traffic(stack):
     database = open_database(stack.url)
     reviewers = [server.client(database.write(keys.create, f"r{server.port}", "reviewer")) for server in stack.servers]
     machine = stack.servers[0].client(database.write(keys.create, "llm", "reviewer", machine=True))
+    # The learner's own tests show that it leaves such runs.
+    database.write(runs.save, runs.Run("strict", 1, "failed", "Training failed.", 1, 0, 0, 0, 0))
+    database.write(runs.save, runs.Run("undecided", 1, "ready", "It passed the gate.", 1, 0, 0, 0, 0, version=2))
     database.close()
     seconds = []
     for api in (*stack.apis, *reviewers, machine):
@@ -191,6 +197,8 @@ def expected_panels(traffic):
         "Against the live bound": {},
         "Live state": {},
         "Live audit chance": {},
+        "Labels since the last training": {},
+        "Learning needs a person": {},
     }
 
 
@@ -233,7 +241,10 @@ def test_every_query_of_the_dashboard_gives_what_was_sent(stack, traffic):
     blind, reported = panels(stack.prometheus, "blind"), stack.apis[0].read("/v1/models/blind/quality")["live"]
     assert blind["Against the live bound"]["awaiting labels"] == approx(traffic.unchecked, rel=0.2)
     assert 0.25 <= blind["Live audit chance"]["audit chance"] == approx(reported["audit_chance"])
-    assert len(stack.prometheus.query("count by (model) (demur_model_load_failed)")) == 10  # the list of models
+    learning = panels(stack.prometheus, "strict")
+    assert learning["Labels since the last training"] == {"new labels": 25}
+    assert learning["Learning needs a person"] == {"training failed": 1, "version waits": 0, "no learner": 1}
+    assert len(stack.prometheus.query("count by (model) (demur_model_load_failed)")) == 11  # the list of models
 
 
 def test_each_alert_fires_for_its_cause_and_for_no_healthy_model(stack, traffic):
@@ -248,7 +259,8 @@ def test_each_alert_fires_for_its_cause_and_for_no_healthy_model(stack, traffic)
         ("DemurLiveBlind", "blind"),
         *(("DemurQueueGrowing", unreviewed) for unreviewed in ("blind", "overspent")),
         *((f"Demur{name}", "overspent") for name in ("LiveRecovering", "RejectRateAboveTarget", "Drift")),
-        ("DemurWebhooksFailing", "strict"),
+        *((f"Demur{name}", "strict") for name in ("WebhooksFailing", "TrainingFailed", "LearnerMissing")),
+        ("DemurVersionWaiting", "undecided"),
         *((f"Demur{name}", "flipped") for name in ("WebhookDisabled", "WebhooksFailing")),
         *((f"Demur{name}", "neglected") for name in ("QueueOld", "QueueGrowing", "AuditsStalled", "ReviewsOverdue")),
     }
