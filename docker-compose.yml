@@ -1,4 +1,4 @@
-# Demur on PostgreSQL, with Prometheus and Grafana. Start it with `make up`, which also makes the secrets.
+# Demur and its learner on PostgreSQL, with Prometheus and Grafana. Start it with `make up`, which also makes the secrets.
 name: demur
 
 x-service: &service
@@ -26,7 +26,7 @@ services:
         chmod 600 "$$PGPASSFILE"
         exec demur serve
     environment:
-      DEMUR_DATABASE: postgresql://demur@postgres/${DEMUR_DATABASE_NAME:-demur}
+      DEMUR_DATABASE: &database postgresql://demur@postgres/${DEMUR_DATABASE_NAME:-demur}
       DEMUR_WORKERS: "2"
       PGPASSFILE: /tmp/pgpass  # also for `docker compose exec demur demur keys create …`
       # Single sign-on, from .env. It is off while these are empty.
@@ -44,6 +44,31 @@ services:
     tmpfs: [/tmp]
     cap_drop: [ALL]
     stop_grace_period: 30s
+    depends_on:
+      postgres: { condition: service_healthy }
+
+  learner:
+    <<: *service
+    build: { context: ., dockerfile: deploy/Dockerfile, target: learner }
+    image: demur-learner:latest
+    command:
+      - sh
+      - -ec
+      - |
+        printf '*:*:*:demur:%s\n' "$$(cat /run/secrets/postgres_password)" > "$$PGPASSFILE"
+        chmod 600 "$$PGPASSFILE"
+        exec demur learn
+    environment:
+      DEMUR_DATABASE: *database
+      PGPASSFILE: /tmp/pgpass
+      OMP_NUM_THREADS: "1"
+    secrets: [postgres_password]
+    volumes: ["./models:/models:ro", "learner:/data"]  # /data is for versions, encoders and embeddings
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    cpus: 1  # The service on the same machine comes first.
+    mem_limit: 6g
     depends_on:
       postgres: { condition: service_healthy }
 
@@ -95,6 +120,7 @@ secrets:
 
 volumes:
   scratch:
+  learner:
   postgres:
   prometheus:
   grafana:

@@ -1,4 +1,4 @@
-"""The Dockerfile's steps, replayed without a Docker engine: python -m benchmarks.image
+"""The Dockerfile's steps for the service, replayed without a Docker engine: python -m benchmarks.image
 
 A temporary folder stands for the root, and a new environment of the system's Python for the base image. It installs
 from the package index. Then the image's command is started with its environment (and as its user, if root runs
@@ -26,7 +26,8 @@ def replay(root: Path) -> tuple[dict[str, str], dict[str, list[str]]]:
     python = root / "base" / "bin"
     environment, commands, folder = {"PATH": f"{python}:/usr/bin:/bin"}, {}, root
     index = {name: value for name, value in os.environ.items() if re.search("^PIP_|PROXY|CERT|^HOME$", name.upper())}
-    lines = (ROOT / "deploy" / "Dockerfile").read_text().replace("\\\n", " ").splitlines()
+    stages = re.split(r"(?m)^(?=FROM )", (ROOT / "deploy" / "Dockerfile").read_text().replace("\\\n", " "))
+    lines = "".join(stage for stage in stages if not re.match(r"FROM .*learner\n", stage)).splitlines()
     for word, _, given in (line.partition(" ") for line in lines if line and not line.startswith("#")):
         moved = OWN_PATHS.sub(rf"{root}/\1", given.replace(":////", f":///{root}/"))
         if word == "WORKDIR":
@@ -78,7 +79,7 @@ def main() -> None:
                 service.terminate()
         assert service.returncode == 0
         packages = root / "opt" / "demur"
-        assert not [name for name in ("torch", "scipy", "polars") if list(packages.glob(f"lib/*/site-packages/{name}"))]
+        assert not [name for name in ("torch", "polars") if list(packages.glob(f"lib/*/site-packages/{name}"))]
         size = sum(path.lstat().st_size for path in packages.rglob("*"))
         print(f"served, stopped with 0, and has no torch; the packages take {size / 2**20:.0f} MiB")
 

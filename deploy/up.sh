@@ -1,5 +1,5 @@
 #!/bin/sh
-# Start Demur, PostgreSQL, Prometheus and Grafana, and say where they are.
+# Start Demur, its learner, PostgreSQL, Prometheus and Grafana, and say where they are.
 set -eu
 cd "$(dirname "$0")/.."
 deploy/secrets.sh

@@ -40,7 +40,8 @@ spec:
             - name: DEMUR_DATABASE
               valueFrom:
                 secretKeyRef: { name: demur, key: DEMUR_DATABASE }
-            # For 13 pods (10, a new one, and two that stop) this makes 91. PostgreSQL allows 100, and reserves 3.
+            # For 13 pods (10, a new one, and two that stop) this makes 91, and the learner has 4. PostgreSQL allows
+            # 100, and reserves 3.
             - { name: DEMUR_DATABASE_CONNECTIONS, value: "7" }
             # Longer than a load balancer keeps an idle connection. Google's keeps it for 600 s.
             - { name: DEMUR_KEEP_ALIVE, value: "620" }

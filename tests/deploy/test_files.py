@@ -39,29 +39,46 @@ def test_prometheus_takes_its_configuration(name):
     run("promtool", "check", "config", "--syntax-only", DEPLOY / "prometheus" / name)
 
 
-def test_the_manifests_fit_the_kubernetes_schemas_and_select_their_own_pods():
-    documents = list(yaml.safe_load_all(run("kustomize", "build", DEPLOY / "kubernetes")))
-    built = {document["kind"]: document for document in documents}
-    assert built.keys() == {"Deployment", "Service", "HorizontalPodAutoscaler", "PodDisruptionBudget"}
-    for document in documents:
-        kubernetes_validate.validate(document, "1.33", strict=True)
-    pod = built["Deployment"]["spec"]["template"]
-    assert pod["metadata"]["labels"] == built["Service"]["spec"]["selector"]
-    assert pod["metadata"]["labels"] == built["PodDisruptionBudget"]["spec"]["selector"]["matchLabels"]
-    assert pod["spec"]["enableServiceLinks"] is False
+@pytest.fixture(scope="module")
+def manifests():
+    documents = yaml.safe_load_all(run("kustomize", "build", DEPLOY / "kubernetes"))
+    return {(document["kind"], document["metadata"]["name"]): document for document in documents}
 
 
-def test_a_rollout_at_full_size_leaves_postgresql_connections_for_a_backup():
-    built = {
-        each["kind"]: each["spec"] for each in yaml.safe_load_all(run("kustomize", "build", DEPLOY / "kubernetes"))
+def variables_of(deployment):
+    (container,) = deployment["template"]["spec"]["containers"]
+    return {variable["name"]: variable.get("value") for variable in container["env"]}
+
+
+def test_the_manifests_fit_the_kubernetes_schemas_and_select_their_own_pods(manifests):
+    assert {kind for kind, _ in manifests} == {
+        "Deployment",
+        "Service",
+        "HorizontalPodAutoscaler",
+        "PodDisruptionBudget",
     }
+    for document in manifests.values():
+        kubernetes_validate.validate(document, "1.33", strict=True)
+    pods = {name: manifests["Deployment", name]["spec"]["template"] for name in ("demur", "demur-learner")}
+    for (_, name), document in manifests.items():
+        if selector := document["spec"].get("selector"):
+            wanted = selector.get("matchLabels", selector).items()
+            selected = [own for own, pod in pods.items() if wanted <= pod["metadata"]["labels"].items()]
+            assert selected == [name if name in pods else "demur"]
+    assert [pod["spec"]["enableServiceLinks"] for pod in pods.values()] == [False, False]
+
+
+def test_a_rollout_at_full_size_leaves_postgresql_connections_for_a_backup(manifests):
+    built = {kind: each["spec"] for (kind, name), each in manifests.items() if name == "demur"}
+    learner = manifests["Deployment", "demur-learner"]["spec"]
     deployment, pod = built["Deployment"], built["Deployment"]["template"]["spec"]
     surge = deployment["strategy"]["rollingUpdate"]["maxSurge"]
     stopping = surge * math.ceil(pod["terminationGracePeriodSeconds"] / deployment["minReadySeconds"])
     pods = built["HorizontalPodAutoscaler"]["maxReplicas"] + surge + stopping
     (container,) = pod["containers"]
-    variables = {variable["name"]: variable.get("value") for variable in container["env"]}
-    assert pods * int(variables["DEMUR_DATABASE_CONNECTIONS"]) < 100 - 3
+    variables = variables_of(deployment)
+    learning = learner["replicas"] * int(variables_of(learner)["DEMUR_DATABASE_CONNECTIONS"])
+    assert pods * int(variables["DEMUR_DATABASE_CONNECTIONS"]) + learning < 100 - 3
     assert "/data" in [mount["mountPath"] for mount in container["volumeMounts"]]
     trial_mib = Options.trial_memory + 4 * (bundle_mib := int(variables["DEMUR_MAX_BUNDLE_SIZE"]))
     assert trial_mib + 2 * bundle_mib + 256 < 1024 * int(container["resources"]["limits"]["memory"].removesuffix("Gi"))
@@ -79,6 +96,24 @@ def test_compose_publishes_on_loopback_only_and_mounts_what_exists(compose):
     assert mounts
     assert "/data" in [volume["target"] for volume in compose["services"]["demur"]["volumes"]]
     assert all(mount["read_only"] and (ROOT / mount["source"]).exists() for mount in mounts)
+
+
+def test_the_learner_has_the_services_database_and_models_and_alone_has_torch(compose, tmp_path):
+    service, learner = compose["services"]["demur"], compose["services"]["learner"]
+    assert learner["environment"]["DEMUR_DATABASE"] == service["environment"]["DEMUR_DATABASE"]
+    assert learner["volumes"][0] == service["volumes"][0]
+    stages = re.findall(r"(?ms)^FROM (\S+) AS (\S+)$(.*?)(?=^FROM|\Z)", (DEPLOY / "Dockerfile").read_text())
+    steps = {}  # of each stage and of those that it builds on
+    for base, name, own in stages:
+        steps[name] = "".join(steps.get(each, "") for each in (base, *re.findall(r"--from=(\S+)", own))) + own
+    built = (each["build"].get("target", stages[-1][1]) for each in (service, learner))
+    assert ["train]" in steps[name] for name in built] == [False, True]
+
+    (tmp_path / "postgres_password").write_text("secret")
+    *shell, text = learner["command"]
+    text = text.replace("$$", "$").replace("/run/secrets", str(tmp_path)).replace("exec demur", "echo")
+    assert run(*shell, text, env={"PGPASSFILE": str(tmp_path / "pgpass"), "PATH": "/usr/bin:/bin"}) == "learn\n"
+    assert (tmp_path / "pgpass").read_text() == "*:*:*:demur:secret\n"
 
 
 def test_secrets_are_made_once_and_open_the_service_as_compose_starts_it(compose, tmp_path):

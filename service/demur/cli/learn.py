@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from demur.cli.options import CacheDir, DatabaseUrl
+from demur.cli.options import CacheDir, DatabaseConnections, DatabaseUrl
 from demur.options import Options
 
 app = typer.Typer()
@@ -29,6 +29,7 @@ def learn(
     ),
     once: Annotated[bool, Option("--once", help="Do all that is due, and exit: with 1 if a training failed.")] = False,
     database: DatabaseUrl = Options.database,
+    database_connections: DatabaseConnections = Options.database_connections,
     cache_dir: CacheDir = None,
 ) -> None:
     """Train new versions on the labels that come in, try them in shadow, and promote them."""
@@ -40,7 +41,7 @@ def learn(
     from demur.startup import check_models_dir, open_for_learner
 
     logging.config.dictConfig(logs.CONFIG)
-    check_models_dir(options := Options(str(models_dir), database=database))
+    check_models_dir(options := Options(str(models_dir), database=database, database_connections=database_connections))
     # asyncio ends its tasks at Ctrl-C, and so the training and its files go too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
