@@ -6,10 +6,10 @@ INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet -c 
 
 .PHONY: demo up down test lint models speed soak pins
 
-demo: .venv-demo/installed  ## serve the demo models; installs no torch
+demo: .venv-demo/installed  ## serve the demo models and their simulated weeks; installs no torch
 	.venv-demo/bin/demur demo --port $(PORT)
 
-up:  ## Demur, PostgreSQL, Prometheus and Grafana in Docker
+up:  ## Demur, its learner, PostgreSQL, Prometheus and Grafana in Docker
 	deploy/up.sh
 
 down:

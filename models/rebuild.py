@@ -1,15 +1,23 @@
-"""Train the two demo models again from the data sets that scikit-learn ships. Run it with `make models`."""
+"""Train the demo models again. Run it with `make models`, or name some: `python models/rebuild.py tickets`."""
 
+import asyncio
 import csv
 import json
 import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.model_selection import train_test_split
+
+from demur.bundle.manifest import NgramSpec
+from demur.demo import history
+from demur.learning.job import BUNDLE, Job, Outcome
+from demur_training.learning.__main__ import learn
 
 HERE = Path(__file__).parent
 SAMPLE_ROWS = 100
@@ -37,12 +45,14 @@ def write_table(path: Path, columns: list[str], labelled: list[tuple[list[float]
         writer.writerows([*(json.dumps(value).removesuffix(".0") for value in row), label] for row, label in labelled)
 
 
-def main() -> None:
+def rebuild_digits() -> None:
     digits = load_digits()
     labels = [str(target) for target in digits.target]
     settings = "policy = { cost = 0.02 }\naudit_rate = 0  # so that the README's claim gets the README's case"
     rebuild("digits", digits.feature_names, digits.data.tolist(), labels, settings)
 
+
+def rebuild_breast_cancer() -> None:
     cancer = load_breast_cancer()
     columns = [name.replace(" ", "_") for name in cancer.feature_names]
     labels = [str(cancer.target_names[target]) for target in cancer.target]
@@ -50,5 +60,25 @@ def main() -> None:
     rebuild("breast-cancer", columns, cancer.data.tolist(), labels, bounds)
 
 
+def rebuild_tickets() -> None:
+    """Plays the demo's simulated weeks with the learner's real trainings, and keeps the bundle of each."""
+
+    async def train_and_keep(job: Job, folder: Path) -> Outcome:
+        outcome = Outcome(learnt=await asyncio.to_thread(learn, job, folder))
+        shutil.copytree(folder / BUNDLE, history.TRAININGS / str(job.seed))
+        print(f"Training {job.seed}: {outcome.learnt}", flush=True)
+        return outcome
+
+    shutil.rmtree(history.TRAININGS, ignore_errors=True)
+    # The usual n-grams would make each bundle ten times as large.
+    few = patch(
+        "demur_training.networks.content_trainer.NgramSpec", partial(NgramSpec, words=(1, 1), characters=(8, 8))
+    )
+    with few, tempfile.TemporaryDirectory() as scratch:
+        history.play(Path(scratch, "demo.db"), train_and_keep)
+
+
 if __name__ == "__main__":
-    main()
+    MODELS = {"digits": rebuild_digits, "breast-cancer": rebuild_breast_cancer, "tickets": rebuild_tickets}
+    for name in sys.argv[1:] or MODELS:
+        MODELS[name]()

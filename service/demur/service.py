@@ -6,6 +6,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from demur.auth.keyring import Keyring
 from demur.auth.sign_on.config import read_config
 from demur.auth.sign_on.use_cases import SignOn
@@ -48,8 +50,9 @@ from demur.startup import wait_for_database
 
 
 class Service:
-    def __init__(self, options: Options) -> None:
-        self.options = options
+    def __init__(self, options: Options, audit_rng: np.random.Generator | None = None) -> None:
+        """`audit_rng` lets a simulation draw the same audits each time."""
+        self.options, self._audit_rng = options, audit_rng
         # A worker that replaces a dead one waits out an outage. If it gave up, uvicorn would stop the others too.
         database, self.mask = wait_for_database(options, math.inf)
         self.database = AsyncDatabase(database)
@@ -111,7 +114,7 @@ class Service:
             await self.measure_traffic(model.name)
         monitor = await asyncio.to_thread(Monitor, model, cohort, self.unsaved_samples)
         shadow = self.shadows.of(model) if served else None
-        auditor = Auditor(await asyncio.to_thread(doubts.of_calibration, model))
+        auditor = Auditor(await asyncio.to_thread(doubts.of_calibration, model), self._audit_rng)
         auditor.learn(await self.database.read(doubts.of_audits, model))
         traffic, live = self.accepted_last_day, None
         if served and model.is_live:

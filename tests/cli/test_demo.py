@@ -13,22 +13,34 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from demur.demo import history
 from tests.support.server import Server, wait_until
 
 ROOT = Path(__file__).parents[2]
 
 
 @contextmanager
-def running_demo(folder, *options):
-    with Server(folder, *options, command=["demo"]) as server:
+def running_demo(folder, *options, **env):
+    with Server(folder, *options, command=["demo"], env=env) as server:
         wait_until(lambda: "Ctrl-C" in server.output)
         yield server
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    with running_demo(tmp_path_factory.mktemp("demo")) as server:
+    """As on the base install: no package of an extra can be imported."""
+    missing = tmp_path_factory.mktemp("missing")
+    for package in ("torch", "tokenizers", "polars", "onnx", "PIL"):
+        (missing / f"{package}.py").write_text(f"raise ModuleNotFoundError(name={package!r})")
+    with running_demo(tmp_path_factory.mktemp("demo"), PYTHONPATH=":".join([str(missing), *sys.path])) as server:
         yield server
+
+
+def with_earlier_database(folder):
+    """The demo keeps a database that it finds, and simulates nothing in it."""
+    (kept := folder / "data" / "demur" / "demo").mkdir(parents=True)
+    (kept / "demo.db").touch()
+    return folder
 
 
 def answers_of(script, folder):
@@ -42,15 +54,33 @@ def answers_of(script, folder):
     return answers
 
 
-def test_the_demo_serves_both_models_with_cases_in_the_queue(demo):
-    assert [model["name"] for model in demo.api.read("/v1/models")["models"]] == ["breast-cancer", "digits"]
+def test_the_demo_serves_its_models_with_cases_in_the_queue(demo):
+    names = [model["name"] for model in demo.api.read("/v1/models")["models"]]
+    assert names == ["breast-cancer", "digits", "simulated-tickets"]
     assert "max_class_reject_rates" in demo.api.read("/v1/models/breast-cancer")["policy"]
     for model in ("breast-cancer", "digits"):
         assert "review" in {review["kind"] for review in demo.api.reviews(model=model)}
 
 
-def test_the_demo_points_to_the_console_first_and_sends_each_digit_as_a_picture(demo):
-    assert re.search(r"http://\S+", demo.output)[0] == f"{demo.url}/review"
+def test_the_demo_opens_on_simulated_weeks_with_a_drift_a_promotion_and_a_shadow(demo):
+    """If a change to the gate or to live control makes this fail, run `python models/rebuild.py tickets`."""
+    assert re.search(r"http://\S+", demo.output)[0] == f"{demo.url}/review#/learning/simulated-tickets"
+    last, *earlier = runs = demo.api.read("/v1/models/simulated-tickets/learning")["runs"]
+    assert last["state"] in ("shadow", "ready")
+    assert [run["state"] for run in earlier].count("promoted") >= 2
+    assert len(runs) == len(list(history.TRAININGS.iterdir()))
+
+    quality = demo.api.read("/v1/models/simulated-tickets/quality", window=30 * 86_400)
+    daily = [day["arrivals"] / day["decisions"] for day in quality["series"] if day["decisions"] >= 40]
+    assert daily[0] == 1
+    assert max(daily[9:14]) > 1.5 * max(np.mean(daily[6:9]), np.mean(daily[-4:]))  # The drift, and the recovery.
+    assert quality["live"]["state"] == "holding"
+    assert quality["audited_error_rate"]["lower"] < 0.03
+    assert demo.api.reviews(model="simulated-tickets")[0]["instance"]["ticket"]
+    assert [entry for entry in demo.log if entry["level"] != "info"] == []
+
+
+def test_the_demo_sends_each_digit_as_a_picture(demo):
     review = demo.api.reviews(model="digits")[0]
     picture = Image.open(io.BytesIO(base64.b64decode(review["context"]["Scan"].removeprefix("data:image/png;base64,"))))
     ink = 16 * (1 - np.asarray(picture) / 255)
@@ -71,7 +101,7 @@ def test_the_readmes_calls_work_as_printed(demo):
 def test_the_clients_page_works_as_printed(demo):
     pages = "".join((ROOT / "docs" / "reference" / page).read_text() for page in ("client.md", "open-inference.md"))
     own, triton = re.findall(r"```python\n(.*?)```", pages, flags=re.DOTALL)
-    with running_demo(demo.folder / "other") as other:  # the first script empties the queue
+    with running_demo(with_earlier_database(demo.folder / "other")) as other:  # the first script empties the queue
         scripts = (script.replace(":8000", f":{other.port}") for script in (own, triton))
         said = [subprocess.check_output([sys.executable, "-c", script], text=True) for script in scripts]
     assert said[0] == "['8']\n"
@@ -87,7 +117,8 @@ def test_the_calls_that_the_demo_prints_work(demo):
 
 
 def test_verdicts_are_kept_between_runs_until_the_demo_is_started_afresh(tmp_path):
-    with running_demo(tmp_path) as first:
+    with running_demo(with_earlier_database(tmp_path)) as first:
+        assert "To see a model learn" in first.output
         assert f"kept in {tmp_path}/data/demur/demo" in first.output
         (review,) = first.api.claim("digits")
         first.api.act(review, "resolve", label="7")
@@ -101,6 +132,7 @@ def test_verdicts_are_kept_between_runs_until_the_demo_is_started_afresh(tmp_pat
     with running_demo(tmp_path, "--fresh") as third:
         third.api.decision(review, 404)
         assert third.api.reviews(model="digits")
+        assert "#/learning/simulated-tickets" in third.output
 
 
 @pytest.mark.parametrize("model", ["breast-cancer", "digits"])

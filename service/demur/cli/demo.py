@@ -1,4 +1,4 @@
-"""The demo: the bundled models, a database that is kept between runs, and some traffic."""
+"""The demo: the bundled models, simulated weeks of a model that learns, and a database that is kept between runs."""
 
 import csv
 import os
@@ -17,15 +17,15 @@ import platformdirs
 import demur
 from demur.auth.keys import ENVIRONMENT_KEY_NAME
 from demur.cli.demo_context import context_for
+from demur.cli.learn import learning_beside
+from demur.demo import history
 from demur.http import server
 from demur.options import Options
 
 _NEXT_STEPS = """
-Demur is running. Open the review console:
+Demur is running. {story}
 
-  {url}/review
-
-Each model's held-out rows were sent already:
+Clear the queue in the review console, at {url}/review
 
 {sent}
 
@@ -48,6 +48,10 @@ The API is at {url}/docs. Try it there, or in another terminal:
 
 Stop it with Ctrl-C.
 """
+_STORY = """See three simulated weeks, in which a model began with no labels and learnt from verdicts:
+
+  {url}/review#/learning/{model}"""
+_NO_STORY = "To see a model learn over three simulated weeks, run `demur demo --fresh`."
 
 
 def run_demo(port: int, fresh: bool = False) -> None:
@@ -56,10 +60,26 @@ def run_demo(port: int, fresh: bool = False) -> None:
     models = installed if installed.is_dir() else package.parents[1] / "models"  # a wheel, or a clone
     os.environ.pop(ENVIRONMENT_KEY_NAME, None)  # the commands that the demo prints have no key
     with _data_folder(fresh) as (folder, kept):
-        options = Options(str(models), port=port, database=f"sqlite:///{folder}/demo.db")
+        if not (database := folder / "demo.db").exists():
+            _simulate_weeks(database)
+        options = Options(str(models), port=port, database=f"sqlite:///{database}")
         url = f"http://{options.host}:{port}"
         sender = threading.Thread(target=_introduce, args=(models, folder, url, kept), daemon=True)
-        server.serve(options, starting=sender.start)
+        with learning_beside(options) as learner:
+
+            def starting() -> None:
+                sender.start()
+                learner.start()
+
+            server.serve(options, starting)
+
+
+def _simulate_weeks(database: Path) -> None:
+    """The file gets its name once it is whole, so a start that is interrupted leaves no half history."""
+    print("Simulating three weeks of tickets and verdicts…", flush=True)
+    with tempfile.TemporaryDirectory(dir=database.parent) as draft:
+        history.play(Path(draft, database.name))
+        Path(draft, database.name).rename(database)
 
 
 @contextmanager
@@ -97,7 +117,9 @@ def _introduce(models: Path, folder: Path, url: str, kept: str) -> None:
         queues = client.get("/v1/queues").raise_for_status().json()["queues"]
     sent = [f"  {queue['model']}: {queue['pending']} waiting for review" for queue in queues]
     digit = (models / "digits" / "sample.csv").read_text().splitlines()[1].rpartition(",")[0]
-    print(_NEXT_STEPS.format(url=url, sent="\n".join(sent), kept=kept, digit=f"[{digit}]"), flush=True)
+    simulated = any(queue["model"] == history.MODEL for queue in queues)  # not in an earlier release's database
+    story = _STORY.format(url=url, model=history.MODEL) if simulated else _NO_STORY
+    print(_NEXT_STEPS.format(url=url, story=story, sent="\n".join(sent), kept=kept, digit=f"[{digit}]"), flush=True)
 
 
 def _send_sample(client: httpx.Client, sample: Path) -> None:

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from demur.cli.learn import learning_beside
-from demur.cli.options import CacheDir, DatabaseUrl, Port
+from demur.cli.options import CacheDir, DatabaseConnections, DatabaseUrl, Port
 from demur.options import Options
 
 app = typer.Typer()
@@ -30,10 +30,7 @@ def serve(
     access_log: Annotated[
         bool, Option("--access-log", envvar="DEMUR_ACCESS_LOG", help="Log every request, not only those that fail.")
     ] = False,
-    database_connections: Annotated[
-        int,
-        Option(envvar="DEMUR_DATABASE_CONNECTIONS", min=4, max=256, metavar="N", help="To PostgreSQL, per worker."),
-    ] = Options.database_connections,
+    database_connections: DatabaseConnections = Options.database_connections,
     keep_alive: Annotated[
         int, Option(envvar="DEMUR_KEEP_ALIVE", min=1, metavar="SECONDS", help="How long an idle client is kept.")
     ] = Options.keep_alive,
@@ -91,7 +88,7 @@ def demo(
         bool, Option("--fresh", help="Erase what earlier runs of the demo kept, and start again.")
     ] = False,
 ) -> None:
-    """Serve two small models with some cases in the queue. Your verdicts are kept for the next run."""
+    """Serve three small models, with simulated weeks of learning and cases in the queue. Your verdicts are kept."""
     from demur.auth.keys import ENVIRONMENT_KEYS
     from demur.auth.sign_on.config import VARIABLES
     from demur.cli.demo import run_demo

@@ -10,11 +10,11 @@ from demur.bundle.settings import parse_settings
 from demur.db.async_database import AsyncDatabase
 from demur.db.database import Database, Transaction
 from demur.errors import DemurError, InvalidInput, Unavailable
-from demur.learning import changes, plan, runs
+from demur.learning import changes, child, plan, runs
 from demur.learning.plan import Step
 from demur.learning.runs import Run
 from demur.learning.situation import Situation
-from demur.learning.training import Training
+from demur.learning.training import Trainer, Training
 from demur.metrics import Metrics
 from demur.registry import patches, revisions
 from demur.registry.loader import Loader
@@ -33,12 +33,14 @@ _RETRY_SECONDS = 3600.0
 
 
 class Learner:
-    def __init__(self, database: Database, models_dir: Path, cache_dir: str | None) -> None:
+    def __init__(
+        self, database: Database, models_dir: Path, cache_dir: str | None, trainer: Trainer = child.run
+    ) -> None:
         self._database = AsyncDatabase(database)
         pushed = PushedVersions(self._database, Cache(cache_dir))
         self._sources = Sources(ModelsFolder(models_dir), pushed, Problems(Metrics()))
         self._loader = Loader(self._sources, self._database)
-        self._training = Training(database, self._database, self._sources)
+        self._training = Training(database, self._database, self._sources, trainer)
         self._one_training = asyncio.Lock()
         self._served: dict[str, Model] = {}  # Keeps each served version loaded.
         self._problems: dict[str, str] = {}

@@ -1,6 +1,7 @@
 """One run, from its lessons to a version in shadow, under a lease."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from demur.bundle.folder import Model
 from demur.db.async_database import AsyncDatabase
 from demur.db.database import Database
 from demur.errors import BundleError, CacheUnavailable, Unavailable
-from demur.learning import changes, child, runs
-from demur.learning.job import BUNDLE, Job, Learnt
+from demur.learning import changes, runs
+from demur.learning.job import BUNDLE, Job, Learnt, Outcome
 from demur.learning.lessons import write_lessons
 from demur.learning.runs import Run
 from demur.registry.patches import Values
@@ -20,10 +21,12 @@ from demur.registry.pushed import uploads
 from demur.registry.pushed.numbering import Candidate
 from demur.registry.sources import Sources
 
+Trainer = Callable[[Job, Path], Awaitable[Outcome]]  # as `child.run`
+
 
 class Training:
-    def __init__(self, blocking: Database, database: AsyncDatabase, sources: Sources) -> None:
-        self._blocking, self._database, self._sources = blocking, database, sources
+    def __init__(self, blocking: Database, database: AsyncDatabase, sources: Sources, trainer: Trainer) -> None:
+        self._blocking, self._database, self._sources, self._trainer = blocking, database, sources, trainer
 
     async def run(self, run: Run, model: Model, values: Values) -> None:
         """Raises `Outdated` if another learner has taken the run over."""
@@ -46,7 +49,7 @@ class Training:
                 labels = await asyncio.to_thread(write_lessons, self._blocking, model, folder)
                 base = str((await self._sources.fetch(model.name, model.version)).absolute())
                 job = Job(model=model.name, base=base, version=model.version, settings=model.settings, seed=run.number)
-                outcome = await child.run(job, folder)
+                outcome = await self._trainer(job, folder)
                 if outcome.learnt:
                     return await self._store(run, values, outcome.learnt, folder / BUNDLE)
             failure = outcome.failure

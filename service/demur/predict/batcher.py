@@ -75,7 +75,7 @@ class Batcher:
     ) -> None:
         self._model, self._monitor, self._stored = monitor.model, monitor, stored
         self._accepted_last_day, self.auditor, self._live = accepted_last_day, auditor, live
-        self._database, self._metrics, self._mask, self._shadow = database, metrics, mask, shadow
+        self._database, self._metrics, self._mask, self.shadow = database, metrics, mask, shadow
         fields = self._model.settings.group_by
         self._grouper = Grouper(self._model.bundle.manifest, fields) if fields else None
         self._waiting: deque[_Pending] = deque()
@@ -161,9 +161,9 @@ class Batcher:
             else:
                 pending.answer.set_exception(outcome)
 
-        if self._shadow:
+        if self.shadow:
             ids = [outcome.request for outcome in outcomes if isinstance(outcome, Recorded)]
-            self._shadow.offer(ids, [len(pending.request.instances) for pending in new])
+            self.shadow.offer(ids, [len(pending.request.instances) for pending in new])
         packed = b"".join([pending.request.results for pending in new])
         novel = results.count_flag(packed, results.NOVEL)
         self._metrics.count_decisions(model.name, model.version, results.reasons(packed), novel)

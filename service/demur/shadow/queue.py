@@ -55,6 +55,7 @@ class Shadow:
         self._dropped = 0  # Not yet stored.
         self._failure: str | None = None
         self._running: asyncio.Task[None] | None = None
+        self._hurried = False
         counter = shared.metrics.shadowed
         self._counts = {each: counter.labels(served.name, version, each) for each in ("scored", "dropped", "failed")}
 
@@ -68,10 +69,16 @@ class Shadow:
         if self._running is None:
             self._running = asyncio.create_task(self._run(), context=contextvars.Context())
 
+    async def finish(self) -> None:
+        """Scores all that waits, and never pauses again. It is for a simulation, which has no callers to spare."""
+        self._hurried = True
+        if self._running:
+            await self._running
+
     async def _run(self) -> None:
         try:
             while self._waiting or self._dropped:
-                if self._waiting_rows < self._batch_rows:
+                if self._waiting_rows < self._batch_rows and not self._hurried:
                     await asyncio.sleep(_GATHER_SECONDS)
                 try:
                     await self._take_turn()
@@ -92,7 +99,7 @@ class Shadow:
         async with self._shared.turn:
             started = time.monotonic()
             await self._score_batch()
-            await asyncio.sleep(_REST * (time.monotonic() - started))
+            await asyncio.sleep(0 if self._hurried else _REST * (time.monotonic() - started))
 
     async def _score_batch(self) -> None:
         database, ids, rows = self._shared.database, [], 0

@@ -29,7 +29,7 @@ def main(folder: Path) -> None:
     try:
         # Progress and warnings may quote users' values, and would break a log of JSON lines.
         with Path(os.devnull).open("w") as nowhere, redirect_stderr(nowhere):
-            outcome = Outcome(learnt=_learn(Job.model_validate_json((folder / JOB).read_bytes()), folder))
+            outcome = Outcome(learnt=learn(Job.model_validate_json((folder / JOB).read_bytes()), folder))
     except DemurError as error:
         outcome = Outcome(failure=str(error))
     except Exception as error:
@@ -40,7 +40,8 @@ def main(folder: Path) -> None:
     (folder / OUTCOME).write_text(outcome.model_dump_json())
 
 
-def _learn(job: Job, folder: Path) -> Learnt:
+def learn(job: Job, folder: Path) -> Learnt:
+    """Reads the lessons in `folder`, and writes the bundle there."""
     files, learnt = next_version(job, _rows(job, folder), private=True)
     (bundle := folder / BUNDLE).mkdir()
     for name, content in files.items():
