@@ -110,6 +110,11 @@ def test_ngrams_are_weighted_as_in_scikit_learn():
     np.testing.assert_allclose((counted @ counted.T).toarray(), expected, atol=1e-6)
 
 
+def test_ngrams_read_a_phones_punctuation_as_a_keyboards():
+    typed, typeset = 'it\'s "lost" - again', "it\u2019s \u201clost\u201d \u2013 again"
+    assert Vocabulary.learn(NgramSpec(), [typed]).count([typeset]).unknown.tolist() == [0]
+
+
 def test_the_hashes_of_ngrams_never_change():
     """Stored bundles hold them."""
     hashes = Vocabulary.learn(NgramSpec(characters=(4, 4)), ["né à"]).hashes

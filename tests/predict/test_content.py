@@ -41,6 +41,12 @@ def test_a_text_may_be_the_instance_itself(api):
     assert api.decision(decisions[0])["instance"] == {"body": "lost card"}
 
 
+def test_a_lone_null_is_an_empty_text(api):
+    decisions = api.predict("tickets", [None, "lost card"])
+    assert answers(decisions) == ["novel_input", "card"]
+    assert api.decision(decisions[0])["instance"] == {"body": None}
+
+
 def test_a_text_stands_beside_ordinary_columns(api):
     assert answers(api.predict("mixed", [{"body": "card", "amount": a} for a in (0, 20)])) == ["card", "loan"]
     assert "expected an object or a list" in api.predict("mixed", ["card"], 422)["detail"]

@@ -85,7 +85,7 @@ def joined(parts: Sequence[Instances]) -> Instances:
 class InstanceParser:
     """Takes each instance as a list in the manifest's order, or as a dict by feature name.
 
-    If the only feature is a text or a picture, an instance may be its string.
+    If the only feature is a text or a picture, an instance may be its string, or null.
     """
 
     def __init__(self, manifest: Manifest, coders: Sequence[Coder]) -> None:
@@ -118,7 +118,7 @@ class InstanceParser:
         return [self._row(instance, i) for i, instance in enumerate(instances)]
 
     def _row(self, instance: object, i: int) -> Sequence[Any]:
-        if self._takes_string and isinstance(instance, str):
+        if self._takes_string and isinstance(instance, str | None):
             return (instance,)
         if isinstance(instance, list | tuple):
             if len(instance) != len(self._names):

@@ -49,7 +49,8 @@ def _plain(value: Any) -> object:
         return base64.b64encode(value).decode()
     if hasattr(value, "tolist"):  # numpy's arrays and scalars
         return value.tolist()
-    raise errors.InvalidInput(f"a {type(value).__name__} cannot be sent as JSON")
+    cause = f"a value of type {type(value).__name__} cannot be sent as JSON; give an image as its file's bytes"
+    raise errors.InvalidInput(cause)
 
 
 class Transport:

@@ -24,6 +24,8 @@ Hashes = NDArray[np.uint64]  # The lowest bit is 1 for an n-gram of words, and 0
 _WORD = re.compile(r"\w+")
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _CHARACTERS_AT_ONCE = 100_000
+# Phones and word processors put in curly quotes and long dashes by themselves.
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def _commonest(hashes: Hashes, counts: Floats, most: int) -> tuple[Hashes, Float
 
 
 def _parts(texts: Sequence[str], spec: NgramSpec) -> Iterator[tuple[list[str], list[bool]]]:
-    """The texts without case or accidents of spacing, a bounded amount at a time, and whether each was cut."""
+    """The texts without case or accidents of typing, a bounded amount at a time, and whether each was cut."""
     part: list[str] = []
     cuts: list[bool] = []
     characters = 0
@@ -93,7 +95,7 @@ def _parts(texts: Sequence[str], spec: NgramSpec) -> Iterator[tuple[list[str], l
             yield part, cuts
             part, cuts, characters = [], [], 0
         text, cut = read_part(text, spec.max_characters)
-        part.append(" ".join(normalize("NFKC", text).casefold().split()))
+        part.append(" ".join(normalize("NFKC", text).casefold().translate(_AS_TYPED).split()))
         cuts.append(cut)
         characters += len(part[-1])
     yield part, cuts
