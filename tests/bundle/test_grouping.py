@@ -49,3 +49,15 @@ def test_a_category_that_the_model_does_not_know_keeps_its_own_name():
         "platinum",
         "(missing)",
     ]
+
+
+@pytest.mark.parametrize(
+    "ranges",
+    [
+        ["up to -10", "over -10, up to 2e-05", "over 2e-05, up to 9.5", "over 9.5, up to 100", "over 100"],
+        ["up to 2024-01-05", "over 2024-01-05, up to 2025-01-01", "over 2025-01-01"],
+    ],
+)
+def test_ranges_are_in_order_and_other_groups_follow_by_size(ranges):
+    sizes = {"(other)": 50, "(missing)": 90} | {name: 10 - i for i, name in enumerate(reversed(ranges))}
+    assert grouping.in_order(sizes) == [*ranges, "(missing)", "(other)"]

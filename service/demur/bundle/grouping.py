@@ -1,7 +1,8 @@
 """Which group a decision belongs to, for each field of `group_by`. The service and `evaluate` share this."""
 
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ MOST_GROUPS = 50  # Of one field, besides MISSING and OTHER.
 _LONGEST_NAME = 100
 _RANGES = 5  # Into which a number is cut, each with about as many of the bundle's rows.
 _MOST_CODES = 24  # Whole numbers within so short a range are taken as codes, such as hours or regions.
+_RANGE = re.compile(r"up to \S+|over ((-?\d+(?:\.\d+)?(?:e[+-]\d+)?)|\S+?)(?:, up to \S+)?")
 
 
 def check(manifest: Manifest, fields: Sequence[str]) -> None:
@@ -71,6 +73,17 @@ def of_value(value: Any) -> str:
         return str(int(value))
     power = math.copysign(10.0 ** math.floor(math.log10(abs(value))), value)
     return " to ".join(map(_written, sorted([power, 10 * power])))
+
+
+def in_order(sizes: Mapping[str, int]) -> list[str]:
+    """The names of a field's groups: ranges from low to high, and then the others, the largest first."""
+
+    def place(name: str) -> tuple[bool, float, str]:
+        if not (found := _RANGE.fullmatch(name)):
+            return True, -sizes[name], name
+        return False, float(found[2] or 0) if found[1] else -math.inf, name  # Dates are in order as text.
+
+    return sorted(sizes, key=place)
 
 
 def _of_numbers(feature: NumberFeature, values: Floats) -> list[str]:

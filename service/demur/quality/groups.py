@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from demur.bundle.grouping import in_order
 from demur.bundle.values import OTHER
 from demur.db.database import Transaction
 from demur.quality import rates
@@ -16,7 +17,7 @@ from demur.records.counts import GROUP_LABELS, GROUP_TRAFFIC, NO_CHANCE, TRAFFIC
 def figures(
     tx: Transaction, model: str, fields: Sequence[str], cohorts: Mapping[int, Cohort], since: int
 ) -> dict[str, dict[str, GroupFigures]]:
-    """By field and then by group, the largest first."""
+    """By field and then by group, in the order to show them."""
     if not fields:
         return {}
     names = {field: groups.names_of(tx, model, field) for field in fields}
@@ -34,7 +35,7 @@ def figures(
             labels[field, names[field].get(number, OTHER)].append(row)
 
     found: dict[str, dict[str, GroupFigures]] = {field: {} for field in fields}
-    for (field, name), own in sorted(traffic.items(), key=lambda pair: (-rates.decisions_in(pair[1]), pair[0])):
+    for (field, name), own in traffic.items():
         if rejects := rates.reject_sample(own).interval():
             found[field][name] = GroupFigures(
                 decisions=rates.decisions_in(own),
@@ -42,4 +43,7 @@ def figures(
                 reject_rate_interval=Estimate(**vars(rejects)),
                 audited_error_rate=rates.audited_error_rate(own, labels[field, name]),
             )
-    return found
+    return {
+        field: {name: own[name] for name in in_order({name: group.decisions for name, group in own.items()})}
+        for field, own in found.items()
+    }

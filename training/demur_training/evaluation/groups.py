@@ -36,7 +36,7 @@ class Group:
         }
 
 
-Groups = dict[str, dict[str, Group]]  # By field and then by group, the largest first.
+Groups = dict[str, dict[str, Group]]  # By field and then by group, in the order to show them.
 
 
 def groups_of(evaluation: Evaluation, asked: Sequence[str] | None) -> Groups:
@@ -70,7 +70,8 @@ def _counted(evaluation: Evaluation, names: list[str]) -> dict[str, Group]:
     rejected = evaluation.decisions.rejected
     wrong = ~rejected & (evaluation.decisions.suggestion != evaluation.truth)
     counts = [np.bincount(own, minlength=len(found)).tolist() for own in (places, places[rejected], places[wrong])]
-    return dict(sorted(zip(found.tolist(), map(Group, *counts), strict=True), key=lambda pair: -pair[1].rows))
+    groups = dict(zip(found.tolist(), map(Group, *counts), strict=True))
+    return {name: groups[name] for name in grouping.in_order({name: group.rows for name, group in groups.items()})}
 
 
 def _estimate(events: int, rows: int) -> dict[str, float] | None:

@@ -16,8 +16,9 @@ export const groupCards = (quality) =>
  */
 function groupCard(field, groups, quality) {
   const title = `By ${field}`;
+  const entries = Object.entries(groups);
   // An object lists keys that look like numbers first, whatever their order in the answer.
-  const entries = Object.entries(groups).sort(([, a], [, b]) => b.decisions - a.decisions);
+  if (entries.some(([name]) => /^\d+$/.test(name))) entries.sort(([, a], [, b]) => b.decisions - a.decisions);
   if (!entries.length) return card(title, null, noData("No decision was counted by this field in this period."));
   if (entries.length === 1 && entries[0][0] === "(missing)") {
     return card(title, null, noData("No decision had a value for this feature, or this field in its context."));
@@ -32,7 +33,11 @@ function groupCard(field, groups, quality) {
   return card(
     title,
     "With 95% intervals",
-    table(`Rates by ${field}`, ["Group", ...["Decisions", "Rejected", "Wrong", "Audits"].map(numeric)], rows),
+    table(
+      `Rates by ${field}`,
+      ["Group", ...["Decisions", "Rejected", "Wrong", quality.feedback ? "Labels" : "Audits"].map(numeric)],
+      rows,
+    ),
     h("p.footnote", "▲ marks an interval that lies above the model’s rate. One group in 40 may get it by chance."),
   );
 }
