@@ -41,7 +41,8 @@ class Column:
             parts = [self.names[i] for i in reversed(present)]
         else:
             parts = [show_all(self.names[i] for i in present)] if present else []
-        return ", or ".join(parts + ["empty" if self.aspect else "missing"] * (len(present) < len(bins)))
+        between = "; or " if self.aspect == "topic" else ", or "  # A topic's name has commas of its own.
+        return between.join(parts + ["empty" if self.aspect else "missing"] * (len(present) < len(bins)))
 
     def _range(self, first: int, last: int) -> str:
         edges = self.shown_edges or self.edges

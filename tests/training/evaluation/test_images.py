@@ -31,6 +31,7 @@ def put(folder, files):
 
 def test_a_folder_is_read_at_any_depth_without_its_strays_and_its_unreadable_files_are_listed(demur, model, tmp_path):
     images = {"red/a.PNG": RED, "red/2024/b.jpg": RED, "red/no suffix": RED, "blue/a.png": BLUE, "blue/b.png": RED}
+    images["loose.png"] = RED
     strays = [".DS_Store", "red/._a.PNG", "red/Thumbs.db", "__MACOSX/red/a.png", ".cache/a.png", "blue/notes.txt"]
     broken = {"red/cut.png": saved(Image.new("RGB", (99, 99)))[:-30], "blue/phone.heic": b"\0\0\0\x18ftypheic"}
     photos = put(tmp_path / "photos", images | dict.fromkeys(strays, b"stray") | broken)
@@ -41,6 +42,7 @@ def test_a_folder_is_read_at_any_depth_without_its_strays_and_its_unreadable_fil
     listed = re.findall(r"^  .*/photos/(\S+): ", result.err, re.MULTILINE)
     assert listed == ["blue/phone.heic", "red/cut.png", "red/pipe.png"]
     assert 'ignored 1 files that are not images: "blue/notes.txt"' in result.err
+    assert 'have no label and are left out: "loose.png"' in result.err
 
 
 def test_predict_names_each_file_of_a_flat_folder_and_rejects_an_unreadable_one(demur, model, tmp_path):

@@ -23,7 +23,10 @@ def labelled_rows(table: Table, label: str) -> Table:
     labelled = (table.cells[label] != "").to_numpy()
     if not labelled.any():
         raise InvalidInput(f"no row has a label in column {show(label)}", str(table.path))
-    if not labelled.all():
+    if not labelled.all() and table.path.is_dir():
+        loose = table.cells[table.source.options.folder_columns[0]].filter(~labelled)
+        warn(f"{table.path}: images outside the classes' subfolders have no label and are left out: {show_all(loose)}")
+    elif not labelled.all():
         first = f"{table.source.row_name} {table.lines[labelled.argmin()]}"
         warn(f"{table.path}: {(~labelled).sum():,} rows have no label and are left out; the first is {first}")
     return table.keep(labelled)
