@@ -60,3 +60,12 @@ def test_without_calibration_rows_the_rates_are_unknown_not_zero(tmp_path, optio
 def test_a_calibrator_whose_arrays_are_missing_or_unfit_is_never_served(tmp_path, correction):
     with pytest.raises(BundleError, match=r"calibration\.npz"):
         write(tmp_path / "m", correction, calibrator=Calibrator(kind="isotonic"))
+
+
+def test_live_control_needs_no_guarantee_but_a_requests_own_bound_does(tmp_path):
+    write(tmp_path / "m")
+    (tmp_path / "m" / "serving.toml").write_text("policy = { max_reject_rate = 0.3 }\nlive = true")
+    model = open_model(tmp_path / "m")
+    assert not any("guarantee" in warning for warning in preview(model, model.policy).warnings)
+    (about,) = (warning for warning in preview(model, Policy(max_reject_rate=0.5)).warnings if "guarantee" in warning)
+    assert "A request that brings it gets fixed thresholds" in about

@@ -228,6 +228,8 @@ def evaluate(
         json.dumps(summary.as_json(evaluation, groups), indent=2) if as_json else summary.as_text(evaluation, groups)
     )
     print(result, file=utf8_stdout(), flush=True)
+    if opened.settings.live:
+        say("\nThese figures are for fixed thresholds. `demur simulate` shows what live control would do.")
     if policy is None and not as_json:
         say("\nThe settings are the folder's. A change made through the service's API or console does not show here.")
     if chosen != opened.policy and not as_json:

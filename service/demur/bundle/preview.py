@@ -71,7 +71,12 @@ def warnings_of(model: Model, policy: Policy) -> list[str]:
     if bundle.manifest.no_model:
         return ["This version has no model, so every instance is rejected. The policy applies once one is learnt."]
     on_scored, classes = bundle.on_scored_classes(policy)
-    warnings = warnings_for(on_scored, rule, classes, bundle.calibration)
+    warnings = warnings_for(on_scored, rule, classes, bundle.calibration, model.settings.live)
+    if model.settings.live and policy.cost is None and policy.guarantee is None and policy != model.policy:
+        warnings.append(
+            "Live control keeps this bound once it is the model's own policy. A request that brings it gets fixed "
+            'thresholds, which need "guarantee": 0.95 to hold on new data.'
+        )
     if bundle.calibration.repeated is not None and policy.cost is None and not model.settings.live:
         warnings.append(
             f"The {len(bundle.calibration):,} calibration rows stand for traffic, but they are only "

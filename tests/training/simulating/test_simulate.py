@@ -53,11 +53,27 @@ def test_rows_per_day_applies_the_days_audits(run):
 
 
 def test_the_text_and_the_page_give_the_verdict_and_call_the_labels_simulated(run, tmp_path):
-    text = run("--policy", POLICY, "--live", "--delay", 200, "--report", tmp_path / "report.html").out
-    page = (tmp_path / "report.html").read_text()
+    done = run("--policy", POLICY, "--live", "--delay", 200, "--report", tmp_path / "report.html")
+    text, page = done.out, (tmp_path / "report.html").read_text()
+    assert "guarantee" not in done.err
+    assert "class “good”" in page
     assert all(words in text and words in page for words in ("The promise held", "simulated", "200 rows late"))
     assert page.count("<svg") == 4
     assert "&lt;b&gt;.csv" in page
+
+
+def test_few_audits_give_an_allowance_that_fixed_thresholds_keep_too_and_it_says_so(run):
+    few, many = (run("--policy", POLICY, "--live", "--audit-rate", rate).out for rate in (0.005, 0.5))
+    assert "audit_rate = 0.005" in few
+    assert "Fixed thresholds stayed within that allowance too" in few
+    assert "Fixed thresholds stayed" not in many
+
+
+def test_a_bound_for_each_class_shows_each_classes_rate(run):
+    options = "--policy", '{"max_class_reject_rates": {"good": 0.1, "bad": 0.3}}', "--live"
+    figures, lines = json.loads(run(*options, "--json").out), run(*options).out.splitlines()
+    rates = [f"{each['class_reject_rates']['bad']:.2%}" for each in (figures, figures["fixed"])]
+    assert ["bad", "30.00%", *rates] in map(str.split, lines)
 
 
 def test_live_with_a_cost_says_what_would_do(run):

@@ -1,6 +1,7 @@
 """The `simulate` command."""
 
 import json
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -27,6 +28,16 @@ def simulate(
         Option(metavar="DATA", help="With --learn: labelled rows to start from, such as the training rows."),
     ] = None,
     delay: Annotated[int, Option(metavar="ROWS", min=0, help="How many rows pass before a label arrives.")] = 0,
+    audit_rate: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE",
+            min=0,
+            max=1,
+            help="The chance that an accepted row is audited.",
+            show_default="the model's setting",
+        ),
+    ] = None,
     rows_per_day: Annotated[
         int | None, Option(metavar="N", min=1, help="Your traffic, so that audits_per_day can be applied.")
     ] = None,
@@ -52,7 +63,10 @@ def simulate(
     if examples and not learn:
         raise InvalidInput("goes with --learn", "--examples")
     opened, chosen = model_and_policy(model, policy, live)
-    opened = replace(opened, settings=opened.settings.model_copy(update={"policy": chosen}))
+    if audit_rate is not None and math.isnan(audit_rate):
+        raise InvalidInput("expected a share from 0 to 1", "--audit-rate")
+    changes = {"policy": chosen, "audit_rate": opened.settings.audit_rate if audit_rate is None else audit_rate}
+    opened = replace(opened, settings=opened.settings.model_copy(update=changes))
     if opened.settings.live:
         check_live(opened.bundle, chosen, opened.settings)
     reading = ReadOptions(encoding, decimal, date_order, missing or (), sheet)

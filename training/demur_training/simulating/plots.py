@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from demur.arrays import Floats, Ints
+from demur.rejection.rules import BandRule
 from demur.rounding import percent
-from demur_training.pages.plotting import BLUE, GREY, ORANGE, as_svg, new_axes
+from demur_training.pages.plotting import BLUE, GREY, ORANGE, as_label, as_svg, new_axes
 from demur_training.simulating.playing import Played
 from demur_training.simulating.simulation import Simulation
 
@@ -23,7 +24,7 @@ def pictures(simulation: Simulation) -> list[tuple[str, str, str]]:
         runs = [("without learning", simulation.unlearnt, GREY), ("with learning", simulation.played, BLUE)]
     drawn = [_excess(simulation, runs)] if simulation.policy.cost is None else []
     drawn += [_people(simulation, runs), _errors(simulation, runs)]
-    drawn += [_thresholds(simulation.played)] if simulation.control else []
+    drawn += [_thresholds(simulation.played, simulation.evaluation.classes)] if simulation.control else []
     return [(title, caption, as_svg(axes, title)) for title, caption, axes in drawn]
 
 
@@ -44,6 +45,8 @@ def _excess(simulation: Simulation, runs: Runs) -> Picture:
         )
     axes.axhline(0, color="black", linewidth=0.6)
     caption = "The running count, less what the bound allows. At or below zero, the bound is kept exactly."
+    if allowances and simulation.pace.delay:
+        caption += " The allowance is higher while labels are awaited."
     return "Against the bound", caption, axes
 
 
@@ -69,7 +72,7 @@ def _errors(simulation: Simulation, runs: Runs) -> Picture:
     return "Errors", "The rate in each part. A promise is about the running total, so a part may lie above it.", axes
 
 
-def _thresholds(played: Played) -> Picture:
+def _thresholds(played: Played, classes: tuple[str, ...]) -> Picture:
     axes, steps = _along_rows("Threshold", played), [step for step in played.steps if step.state]
     steps = steps[:: len(steps) // _MOST_POINTS + 1]
     described = [[value for key, value in step.rule.describe().items() if key != "kind"] for step in steps]
@@ -77,10 +80,12 @@ def _thresholds(played: Played) -> Picture:
     finite = np.append(values[np.isfinite(values)], 0)
     edge = 0.05 * np.ptp(finite) or 1
     values = values.clip(finite.min() - edge, finite.max() + edge)
-    for k, course in enumerate(values.T):
-        label = "threshold" if values.shape[1] == 1 else f"threshold {k + 1}"
+    labels = ["threshold"] if values.shape[1] == 1 else [f"class {as_label(name)}" for name in classes]
+    for course, label in zip(values.T, labels, strict=False):
         axes.plot([step.end for step in steps], course, linewidth=1, label=label)
     caption = "In log-odds. A line at the very top or bottom stands for no limit."
+    if isinstance(steps[-1].rule, BandRule):
+        caption += " Rows between the two lines are rejected."
     return "Thresholds", caption, axes
 
 

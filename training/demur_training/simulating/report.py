@@ -21,6 +21,7 @@ def render(simulation: Simulation, figures: dict[str, Any], data_name: str) -> s
         conditions=summary.conditions(simulation),
         columns=summary.COLUMNS.values(),
         rows=summary.table_rows(figures),
+        class_rows=summary.class_rows(simulation, figures),
         runs=[summary.run_line(run) for run in simulation.runs or ()],
         pictures=pictures(simulation),
     )

@@ -4,6 +4,7 @@ from typing import Any
 
 from demur.bundle.settings import Learning
 from demur.rounding import percent
+from demur_training.messages import printable
 from demur_training.simulating.learning import Run
 from demur_training.simulating.simulation import Simulation
 
@@ -11,15 +12,33 @@ COLUMNS = {"reject_rate": "rejected", "review_rate": "to people", "error_rate": 
 
 
 def as_text(simulation: Simulation, figures: dict[str, Any]) -> str:
-    rows = [("", *COLUMNS.values()), *table_rows(figures)]
-    width = max(len(row[0]) for row in rows)
-    table = [
-        "  ".join([name.ljust(width), *(cell.rjust(len(top)) for cell, top in zip(cells, rows[0][1:], strict=True))])
-        for name, *cells in rows
-    ]
+    table = _aligned([("", *COLUMNS.values()), *table_rows(figures)])
+    if by_class := class_rows(simulation, figures):
+        table += ["", *_aligned(by_class)]
     heading = f"{figures['model']}, version {figures['version']}, under {simulation.policy.text}"
     runs = ["", *map(run_line, simulation.runs)] if simulation.runs else []
     return "\n".join([heading, "", *table, *runs, "", *findings(figures), "", *conditions(simulation)])
+
+
+def _aligned(rows: list[tuple[str, ...]]) -> list[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+
+
+def class_rows(simulation: Simulation, figures: dict[str, Any]) -> list[tuple[str, ...]]:
+    """Under a bound for each class, the rate that it limits. The first row has the headings."""
+    policy, classes = simulation.policy, simulation.evaluation.classes
+    if not policy.by_class:
+        return []
+    key = policy.kind.removeprefix("max_")
+    runs = {"rejected" if key == "class_reject_rates" else "accepted and wrong": figures}
+    if figures["fixed"] and not figures["without_learning"]:
+        runs["with fixed thresholds"] = figures["fixed"]
+    rows = [
+        (printable(name), percent(bound), *(percent(run[key][name]) for run in runs.values()))
+        for name, bound in zip(classes, policy.class_bounds(classes), strict=True)
+    ]
+    return [("class", "bound", *runs), *rows]
 
 
 def run_line(run: Run) -> str:
@@ -48,13 +67,19 @@ def findings(figures: dict[str, Any]) -> list[str]:
     highest, live = figures["highest_excess"], figures["live"]
     if highest is None:
         return ["A cost promises no rate. Give a bound, such as max_error_rate, to see whether it would hold."]
-    worst = f"At its worst, the bound was passed by {highest:,.0f} cases"
+    worst = f"At its worst, the bound was exceeded by {highest:,.0f} cases"
     if figures["reject_rate"] == 1 and not live:
         return ["Every row went to people."]
     if not live:
         return [f"{worst}. Add --live to see what it would cost to hold it."]
     fixed = "" if figures["runs"] else f"; with fixed thresholds, by {figures['fixed']['highest_excess']:,.0f}"
-    return [f"The promise {'held' if live['held'] else 'did NOT hold'}. {worst}{fixed}.", live["promise"]]
+    found = [f"The promise {'held' if live['held'] else 'did NOT hold'}. {worst}{fixed}.", live["promise"]]
+    if fixed and figures["fixed"]["highest_excess"] <= live["allowance"]:
+        ways = "Play more rows to see whether they would go on doing so."
+        if "max_reject_rate" not in figures["policy"]:
+            ways += " More labels make the allowance smaller: try a higher --audit-rate."
+        found.append(f"Fixed thresholds stayed within that allowance too. {ways}")
+    return found
 
 
 def conditions(simulation: Simulation) -> list[str]:

@@ -33,7 +33,11 @@ export function liveCard({ name: model, policy, no_model: noModel }, { revision,
     h("span.pill.plain", on ? "On" : "Off"),
     h(
       "p",
-      isBound ? (on ? ON : OFF) : "It keeps a bound on real traffic. Put a bound in force first; a cost is none.",
+      isBound
+        ? on
+          ? ON
+          : OFF
+        : "It keeps a bound on real traffic. The policy is a cost, so put a bound in force first.",
       noModel && " It starts with the first learnt version.",
       on &&
         !noModel && [

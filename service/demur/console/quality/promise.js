@@ -13,8 +13,11 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 /** @param {number} n An estimate, or a share of a count. */
 const cases = (n) => count(Math.round(n));
 
-/** @param {Api.Quality} quality */
-export function promiseCard({ live }) {
+/**
+ * @param {Api.Quality} quality
+ * @param {string[]} classes
+ */
+export function promiseCard({ live }, classes) {
   if (!live) return null;
   const counted = Object.keys(live.policy).some((key) => key.includes("error_rate")) ? "Errors" : "Rejections";
   const estimated = live.confidence < 1;
@@ -33,8 +36,8 @@ export function promiseCard({ live }) {
       figure("Audit chance", percent(live.audit_chance), `${plural(live.audits, "audit")} so far`),
     ),
     live.series.length > 1
-      ? h("div.promise-charts", balanceChart(live, counted), thresholdChart(live), peopleChart(live))
-      : noData("The charts begin after 200 decisions."),
+      ? h("div.promise-charts", balanceChart(live, counted), thresholdChart(live, classes), peopleChart(live))
+      : noData("The charts begin after 200 decisions, in at least two requests."),
   );
   element.classList.add("promise");
   return element;
@@ -93,26 +96,25 @@ function peopleChart({ series }) {
 /**
  * Thresholds are log-odds. They are drawn as the confidence that a label needs, which also gives infinity a place.
  * @param {Api.Live} live
+ * @param {string[]} classes
  */
-function thresholdChart({ series }) {
+function thresholdChart({ series }, classes) {
+  const kinds = ["first", "second", "allowed"];
   const values = series.map((point) => confidences(point.thresholds));
   const lines = values[0].map((_, k) => values.map((each) => each[k] ?? 0));
+  const byClass = lines.length > 1 && lines.length <= classes.length;
   const costs = series[0].thresholds.kind === "safety";
   const title = costs ? "Threshold, as 1 − the expected cost" : "Threshold, as the confidence that a label needs";
   return course(
     title,
-    lines.length === 2 && [
-      ["first", "First class"],
-      ["second", "Second class"],
-    ],
+    byClass && lines.length <= kinds.length && lines.map((_, k) => [kinds[k], `Class “${classes[k]}”`]),
     series,
-    lines.map((each, k) => [k % 2 ? "second" : "first", each]),
+    lines.map((each, k) => [kinds[k % kinds.length], each]),
     { ticks: [0, 0.25, 0.5, 0.75, 1], format: percentTick },
-    (point) => [
-      confidences(point.thresholds)
-        .map((share) => (costs ? number(share) : percent(share)))
-        .join(", "),
-    ],
+    (point) =>
+      confidences(point.thresholds).map(
+        (share, k) => `${byClass ? `${classes[k]}: ` : ""}${costs ? number(share) : percent(share)}`,
+      ),
   );
 }
 

@@ -73,7 +73,7 @@ export function show(main, view) {
       caveats(quality),
       reviewerNotices(quality),
       headline(quality),
-      promiseCard(quality),
+      promiseCard(quality, (model && view.catalog.model(model)?.classes) || []),
       cards.map((make) => make(quality)),
       groupCards(quality),
       h("p.as-of", `As of ${dateTime(quality.until)}`),

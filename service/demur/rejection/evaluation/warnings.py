@@ -19,7 +19,10 @@ FEW_ROWS = 10
 USUAL_GUARANTEE = 0.95
 
 
-def warnings_for(policy: Policy, rule: Rule, classes: Sequence[str], rows: Calibration) -> list[str]:
+def warnings_for(
+    policy: Policy, rule: Rule, classes: Sequence[str], rows: Calibration, live: bool = False
+) -> list[str]:
+    """With `live`, the rule is only where live control starts from, so it needs no guarantee."""
     found = list(_cost_warnings(policy, rule, classes, rows))
     if len(rows):
         ruling = rule.apply(rows.scores)
@@ -28,7 +31,7 @@ def warnings_for(policy: Policy, rule: Rule, classes: Sequence[str], rows: Calib
         found += _label_warnings(policy, rule, ruling, classes, rows)
         if policy.kind.startswith("max_class"):
             found += _class_size_warnings(policy, classes, rows)
-    if policy.cost is None and policy.guarantee is None:
+    if policy.cost is None and policy.guarantee is None and not live:
         found.append(
             "This bound holds on the calibration rows; on new data it may be broken about as often as not. "
             'Add "guarantee": 0.95 to make it hold there.'

@@ -112,7 +112,8 @@ class Control:
 def check_promise(policy: Policy, classes: Sequence[str], audit_rate: float) -> None:
     """Raises `InvalidInput` if no version could keep this policy live."""
     if policy.cost is not None:
-        raise InvalidInput("live control keeps a bound, such as max_error_rate, and a cost is none", "live")
+        cause = "live control keeps a bound, and this policy is a cost"
+        raise InvalidInput(f"{cause}; give a bound such as max_error_rate, or turn live control off", "live")
     if Excess(policy, classes).uses_labels and not audit_rate:
         raise InvalidInput(f'{policy.kind} needs labels: set audit_rate above 0, or feedback = "complete"', "live")
 
