@@ -1,5 +1,6 @@
 """What reviewers and admins do with the queue. Ids come in masked, and go out masked."""
 
+from dataclasses import replace
 from typing import TypeVar
 
 from demur.auth.roles import Principal, Role
@@ -64,7 +65,13 @@ class Reviews:
         name, monitors = who.name or reviewer or "", who.may(Role.MONITOR)
         # While the service is open, whoever gives a reviewer's name is taken for one.
         blind = not (monitors or who.machine) if who.name else bool(reviewer)
-        return await self._database.read(queue.lengths, who.scope, name, monitors, blind, who.machine)
+        found = await self._database.read(queue.lengths, who.scope, name, monitors, blind, who.machine)
+        if monitors or not who.may_somewhere(Role.MONITOR):
+            return found
+        # A person who monitors some models, and only reviews others, gets a monitor's counts for the first.
+        monitored = replace(who.scope, models=who.acting_as(Role.MONITOR).models)
+        real = {each.model: each for each in await self._database.read(queue.lengths, monitored, name, True)}
+        return [real.get(each.model, each) for each in found]
 
     def _lease(self, who: Principal, review: str, token: str) -> Lease:
         return Lease(self._mask(review), token, who.scope)

@@ -188,6 +188,17 @@ def test_a_role_in_one_group_does_not_spread_to_another_groups_models(admin, sig
     assert {review["model"] for review in browser.claim(limit=10)} == {"claims", "refunds"}
 
 
+def test_a_person_gets_the_overdue_count_of_the_models_that_they_do_more_than_review(admin, signed_in):
+    def overdue(api):
+        return {each["model"]: each.get("overdue") for each in api.read("/v1/queues")["queues"]}
+
+    decisions = [admin.predict(model, [UNSURE], due_seconds=0.01)[0] for model in ("claims", "refunds")]
+    wait_until(lambda: overdue(admin)["claims"] and overdue(admin)["refunds"])
+    assert overdue(signed_in("mixed", "claims-admins", "refunds-reviewers")) == {"claims": 1, "refunds": None}
+    for decision in decisions:
+        admin.call("POST", f"/v1/decisions/{decision['id']}/cancel")
+
+
 def test_a_queue_of_one_model_gives_no_queue_of_another(admin, signed_in):
     for model, queue in product(("claims", "refunds"), ("de", "fr")):
         admin.predict(model, [UNSURE], queue=queue)
