@@ -119,6 +119,15 @@ def test_bad_references_filters_and_labels_are_refused_by_name_and_store_nothing
     assert ann.decision(decision)["feedback"] is None
 
 
+def test_an_erasure_is_refused_if_it_would_ignore_a_parameter(people, add_model):
+    ann, root, model = people[0], people[-1], add_model()
+    (decision,) = ann.predict(model, [SURE], references=["kept"])
+    for name, value in [("modle", "other"), ("model", ""), ("caller", ""), ("reference", "other")]:
+        refused = root.call("DELETE", "/v1/decisions", status=422, params=[(name, value), ("reference", "kept")])
+        assert refused["field"] == name
+    assert ids(ann, reference="kept") == [decision["id"]]
+
+
 def test_v2_takes_references_as_a_tensor_and_gives_them_back(people, add_model):
     ann, model = people[0], add_model()
 

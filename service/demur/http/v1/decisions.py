@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BeforeValidator, Field
 
 from demur.decisions.finding.filters import Filters
@@ -19,6 +19,7 @@ from demur.decisions.shapes import (
 )
 from demur.http.dependencies import Admin, Caller, TheService, Wait
 from demur.http.problems import responses
+from demur.http.queries import refuse_ignored
 from demur.records.counts import REASONS
 from demur.shapes import Reference
 
@@ -72,7 +73,7 @@ async def list_decisions(
     return await service.decisions.page(who, model, caller, filters, limit, cursor)
 
 
-@router.delete("/v1/decisions", responses=responses(404))
+@router.delete("/v1/decisions", responses=responses(404), dependencies=[Depends(refuse_ignored)])
 async def erase_by_reference(
     who: Caller,
     service: TheService,
@@ -80,7 +81,10 @@ async def erase_by_reference(
     model: _Model = None,
     caller: _CallerName = None,
 ) -> ErasedAnswer:
-    """Erase every decision of yours that has this reference, as if by its id."""
+    """Erase every decision of yours that has this reference, as if by its id.
+
+    An unknown, blank or repeated parameter is refused, since ignoring it would erase more or less than was meant.
+    """
     return ErasedAnswer(erased=await service.decisions.erase_by_reference(who, model, caller, reference))
 
 
