@@ -57,9 +57,9 @@ def visit(browser, request):
 
 @pytest.fixture(scope="module")
 def new_key(server):
-    def new_key(name, role, *models):
+    def new_key(name, role, *models, machine=False):
         with closing(open_database(server.database)) as database:
-            return database.write(keys.create, name, role, models)
+            return database.write(keys.create, name, role, models, (), machine)
 
     return new_key
 

@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support.console import UNSURE, card, change_settings, revisions
+from tests.support.server import wait_until
 
 SURE, LIKELY = [9, "gold"], [2, "gold"]  # The second has the probability 0.88.
 MARKUP = "<img src=x onerror=alert(1)> **why** é"
@@ -141,3 +142,24 @@ def test_qualitys_charts_mark_each_change_and_tell_it_on_hover_and_on_focus(admi
     console.check_usable()
     console.press("Escape")
     expect(tip).to_have_count(0)
+
+
+def test_an_owner_is_warned_of_a_machine_whose_error_rate_is_above_its_target(
+    server, admin, owner, new_key, add_model, visit
+):
+    model = add_model("machine_seconds = 600\nmachine_audit_rate = 1")
+    machine = server.client(new_key("bot", "reviewer", machine=True))
+    wait_until(lambda: machine.get("/v1/me").status_code == 200)
+    admin.predict(model, [[0.5, "gold"]] * 10)
+    for reviewer, labels in ((machine, ["good"] * 10), (admin, ["good", "bad"] * 5)):  # simulated verdicts
+        for case, label in zip(reviewer.claim(model, limit=10), labels, strict=True):
+            reviewer.act(case, "resolve", label=label)
+    console = visit(f"quality/{model}", owner)
+    console.sees("error rate is above its target of 10")
+    expect(console.page.locator(".reviewers tr", has_text="bot")).to_contain_text("Above target")
+
+    # The interval of 5 errors in 10 begins at 18.7%.
+    settings = f"/v1/models/{model}/settings"
+    change = {"revision": admin.read(settings)["revision"], "settings": {"targets": {"max_machine_error_rate": 0.2}}}
+    admin.call("PATCH", settings, change)
+    wait_until(lambda: admin.read(f"/v1/models/{model}/quality")["exceeded"] == [])

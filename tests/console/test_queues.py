@@ -21,6 +21,9 @@ def test_a_reviewer_picks_a_queue_and_an_admin_finds_the_overdue_case(api, add_m
     expect(console.page.locator(".progress")).to_have_text("1 in the queue0 reviewed")
     assert [review["queue"] for review in api.reviews() if review["reviewer"]] == ["de"]
 
+    console.go(f"quality/{model}")
+    expect(console.page.locator(".figure", has_text="In the queue")).to_contain_text("1 overdue")
+
     console.go("decisions?status=overdue")
     expect(console.page.locator("tbody tr")).to_contain_text(["Lettre"])
     console.page.locator("tbody a").click()

@@ -1,6 +1,6 @@
 """Which targets are exceeded. The answer may be asked for at any time, and is still seldom a false alarm."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from demur.db.database import Transaction
 from demur.quality import rates, window
 from demur.quality.monitor import Monitor
 from demur.quality.rates import RateName, Sample
-from demur.quality.shapes import Exceeded, Rates, TargetsInForce
+from demur.quality.shapes import Exceeded, Rates, ReviewerFigures, TargetsInForce
 from demur.quality.targets import least_reject_rate
 from demur.records.cohorts import Cohort
 from demur.stats import alarms
@@ -53,6 +53,14 @@ def exceeded(found: Mapping[RateName, bool], targets: TargetsInForce, oldest_sec
     """The wait is known exactly, and so needs no test."""
     every = {**found, ("max_wait_seconds", None): oldest_seconds > targets.max_wait_seconds}
     return [Exceeded(target=target, class_name=name) for (target, name), above in every.items() if above]
+
+
+def exceeded_by_machines(team: Iterable[ReviewerFigures], targets: TargetsInForce) -> list[Exceeded]:
+    """The same rule as the alert's: a machine's whole interval lies above the target."""
+    limits = (one.error_rate.lower for one in team if one.machine and one.error_rate)
+    return (
+        [Exceeded(target="max_machine_error_rate")] if max(limits, default=0) > targets.max_machine_error_rate else []
+    )
 
 
 def _judged(counted: window.Window, model: Model) -> tuple[window.Window, window.Window]:

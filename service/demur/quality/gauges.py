@@ -116,7 +116,7 @@ def read_gauges(tx: Transaction, monitors: Sequence[Monitor]) -> list[Metric]:
 
 def _set_machines(gauges: _Gauges, monitor: Monitor, team: reviewers.Team) -> None:
     model = monitor.model.name
-    gauges.set(model, machine_error_rate_target=monitor.model.settings.targets.max_machine_error_rate)
+    gauges.set(model, machine_error_rate_target=monitor.targets.max_machine_error_rate)
     for own in team.figures():
         if own.machine and own.error_rate:
             for bound, value in own.error_rate:

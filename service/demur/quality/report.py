@@ -51,7 +51,9 @@ def report(tx: Transaction, name: str, monitor: Monitor | None, version: int | N
     complete = any(cohort.complete_feedback for cohort in known.values())
     unbiased = RANDOM_SOURCES | {Source.FEEDBACK} if complete else RANDOM_SOURCES
     team = reviewers.Team(reviewers.read(tx, name, version, counted), unbiased, keys.machine_names(tx))
-    labels = counted.only(wanted).labels
+    labels, each_reviewer = counted.only(wanted).labels, team.figures()
+    if monitor:
+        exceeded += alarms.exceeded_by_machines(each_reviewer, targets)
     return Quality(
         model=name,
         version=version,
@@ -64,7 +66,7 @@ def report(tx: Transaction, name: str, monitor: Monitor | None, version: int | N
         exceeded=exceeded,
         queue=workload.queue_figures(counted, flow),
         agreement=workload.agreement(counted),
-        reviewers=team.figures(),
+        reviewers=each_reviewer,
         audit_noise=audit_noise(figures.audited_error_rate, labels, team.error_rate(), settings.verdicts_needed),
         drift=drift,
         recent_drift=recent_drift,

@@ -72,6 +72,7 @@ class TargetsInForce(BaseModel):
     max_class_reject_rates: dict[str, float]
     max_class_error_rates: dict[str, float]
     max_wait_seconds: float
+    max_machine_error_rate: float
 
 
 class Exceeded(BaseModel):
@@ -84,6 +85,7 @@ class QueueFigures(BaseModel):
 
     pending: int
     escalated: int
+    overdue: int = Field(description="Open after their deadline, without audits.")
     oldest_seconds: float
     arrivals: int = Field(description="This and the next three are counted over the window.")
     verdicts: int

@@ -22,6 +22,7 @@ def targets_of(model: Model, rows: Calibration) -> TargetsInForce:
         max_class_reject_rates=_by_class(classes, stated.max_class_reject_rates, policy.max_class_reject_rates),
         max_class_error_rates=_by_class(classes, stated.max_class_error_rates, policy.max_class_error_rates),
         max_wait_seconds=stated.max_wait_seconds,
+        max_machine_error_rate=stated.max_machine_error_rate,
     )
 
 

@@ -10,6 +10,7 @@ def queue_figures(window: Window, flow: Flow) -> QueueFigures:
     return QueueFigures(
         pending=flow.depth.open,
         escalated=flow.depth.escalated,
+        overdue=flow.depth.overdue,
         oldest_seconds=flow.depth.oldest_seconds,
         arrivals=count(window.traffic, "reviews", "audits"),
         verdicts=_of_all(window, "verdicts"),

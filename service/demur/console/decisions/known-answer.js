@@ -17,7 +17,10 @@ export function knownAnswerCard(id) {
     null,
     h(
       "div.correction",
-      h("p.muted", "Other reviewers then get it as if it were a new case, which measures how often they are wrong."),
+      h(
+        "p.muted",
+        "If the model has a known_answer_rate, other reviewers then get it as if it were a new case. That measures how often they are wrong.",
+      ),
       button,
       message,
     ),

@@ -96,6 +96,9 @@ function noReviews(status) {
   return emptyState(status === "escalated" ? "check" : "inbox", `No review is ${status}`, h("p", text));
 }
 
+/** @param {string} time */
+const timeSince = (time) => duration((serviceNow() - Date.parse(time)) / 1000);
+
 /** @param {Api.ListedReview} review */
 function row(review) {
   return [
@@ -105,11 +108,13 @@ function row(review) {
       review.model,
       review.queue && h("span.muted", " · ", h("bdi", review.queue)),
       review.kind === "audit" && h("span.pill.plain", "audit"),
-      review.overdue && h("span.pill.bad", { title: review.due_at && `Due ${dateTime(review.due_at)}` }, "overdue"),
+      review.overdue &&
+        review.due_at &&
+        h("span.pill.bad", { title: `Due ${dateTime(review.due_at)}` }, `${timeSince(review.due_at)} overdue`),
     ),
     h("span.excerpt", { dir: "auto" }, caseExcerpt(review) || UNKNOWN),
     h("bdi", review.suggestion ?? UNKNOWN),
     h("bdi", review.label ?? UNKNOWN),
-    h("span", { title: dateTime(review.created_at) }, duration((serviceNow() - Date.parse(review.created_at)) / 1000)),
+    h("span", { title: dateTime(review.created_at) }, timeSince(review.created_at)),
   ];
 }

@@ -33,12 +33,12 @@ export function reviewerNotices({ reviewers }) {
 }
 
 /** @param {Api.Quality} quality */
-export function reviewersCard({ reviewers, agreement }) {
+export function reviewersCard({ reviewers, agreement, targets }) {
   const element = reviewers.length
     ? card(
         "Reviewers",
         "With 95% intervals",
-        reviewersTable(reviewers),
+        reviewersTable(reviewers, targets),
         h("p.footnote", reviewers.some((one) => one.error_rate) ? ON_SOURCES : ON_NO_SOURCES, " ", onVotes(agreement)),
       )
     : card("Reviewers", null, noData("Nobody gave a verdict in this period."));
@@ -56,14 +56,20 @@ const onVotes = (agreement) =>
     ? `Two reviewers agree in ${percent(agreement.estimate)} (${interval(agreement)}) of ${plural(agreement.pairs, "pair")} of verdicts.`
     : "Agreement is known once two reviewers judge the same case, as with verdicts_needed = 2.";
 
-/** @param {Api.ReviewerFigures[]} reviewers */
-function reviewersTable(reviewers) {
+/**
+ * @param {Api.ReviewerFigures[]} reviewers
+ * @param {Api.Targets} targets
+ */
+function reviewersTable(reviewers, targets) {
   const most = Math.max(reviewers[0].verdicts, 1);
+  /** @param {Api.ReviewerFigures} one */
+  const isAboveTarget = (one) => one.machine && (one.error_rate?.lower ?? 0) > targets.max_machine_error_rate;
   /** @param {Api.ReviewerFigures} one */
   const row = (one) => [
     [
       h("bdi", one.name),
       one.machine && h("span.pill.plain", "machine"),
+      isAboveTarget(one) && h("span.pill.bad", "Above target"),
       one.stands_out.includes("errors") && h("span.pill.bad", "Often wrong"),
       one.stands_out.includes("slow") && h("span.pill.warn", "Slow"),
     ],

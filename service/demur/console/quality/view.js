@@ -104,6 +104,7 @@ function headline(quality) {
       "In the queue",
       count(queue.pending),
       queue.pending ? `The oldest for ${duration(queue.oldest_seconds)}` : "Nothing waits",
+      queue.overdue > 0 && h("strong.moved.basis", `${count(queue.overdue)} overdue`),
     ),
   );
 }
@@ -120,6 +121,7 @@ function exceededNotice({ target, class: name }, { targets }) {
     max_class_error_rates: ["The error rate of ", quoted(name)],
     max_class_reject_rates: ["The reject rate of ", quoted(name)],
     max_wait_seconds: "The oldest case’s wait",
+    max_machine_error_rate: "A machine reviewer’s error rate",
   }[target];
   const format = target === "max_wait_seconds" ? duration : percent;
   return h("div.notice.bad", icon("warning"), h("p", what, ` is above its target of ${format(limit)}.`));

@@ -376,6 +376,7 @@ declare namespace Api {
   interface QueueFigures {
     pending: number;
     escalated: number;
+    overdue: number;
     arrivals: number;
     verdicts: number;
     oldest_seconds: number;
@@ -427,6 +428,7 @@ declare namespace Api {
     max_error_rate: number | null;
     max_reject_rate: number | null;
     max_wait_seconds: number;
+    max_machine_error_rate: number;
     max_class_error_rates: ByClass<number>;
     max_class_reject_rates: ByClass<number>;
   }
