@@ -1,4 +1,4 @@
-"""Reviewing on a phone, upright and sideways."""
+"""The console on a phone, upright and sideways."""
 
 import base64
 import io
@@ -21,6 +21,27 @@ IN_VIEW = """(elements) => elements.filter((element) => {
     const corners = [[left + 3, top + 3], [right - 3, bottom - 3]];
     return corners.every((at) => element.contains(document.elementFromPoint(...at)));
 }).length"""
+
+
+def test_an_admin_sees_every_section_and_each_reviewers_error_rate_without_scrolling_sideways(api, add_model, visit):
+    model = add_model("known_answer_rate = 1")
+    known = {"instances": [[-1, "gold"]], "labels": ["bad"], "known_answers": True}
+    api.call("POST", f"/v1/models/{model}/examples", known)
+    api.predict(model, [UNSURE] * 12)
+    for i in range(12):
+        api.act(api.claim(model, f"reviewer-{i}@support.example.org")[0], "resolve", label="bad")
+    console = visit("decisions", viewport=UPRIGHT, **TOUCH)
+    page = console.page
+    for name in ("Sections", "Status"):
+        links = page.get_by_role("navigation", name=name).get_by_role("link")
+        expect(links.nth(5)).to_be_attached()
+        assert links.evaluate_all(IN_VIEW) == links.count()
+
+    console.go(f"quality/{model}")
+    rates = page.get_by_text("Too few to say")
+    expect(rates).to_have_count(12)
+    page.set_viewport_size(UPRIGHT | {"height": page.evaluate("document.documentElement.scrollHeight")})
+    assert rates.evaluate_all(IN_VIEW) == 12
 
 
 def test_a_picture_in_a_list_opens_at_full_size_and_rows_stack(api, add_model, visit):

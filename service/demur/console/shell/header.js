@@ -43,7 +43,7 @@ export function header({ me, catalog }, signal, signOut) {
   addEventListener("hashchange", update, { signal });
   catalog.addEventListener("change", update, { signal });
   update();
-  // On a phone, the sections scroll sideways.
+  // In a window that is narrow, but wider than a phone, the sections scroll sideways.
   function showCurrent() {
     const current = links.find(({ element }) => element.ariaCurrent)?.element;
     current?.parentElement?.scrollTo({ left: current.offsetLeft - current.parentElement.clientWidth / 2 });
