@@ -1,5 +1,7 @@
 """Drift, from rows to words, without a server."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -123,3 +125,12 @@ def test_a_sample_stays_small_and_favours_no_part_of_the_traffic():
     assert (sample.seen, len(set(kept))) == (80_000, len(kept))
     assert 2000 <= len(kept) <= 4096
     assert np.bincount((kept // 20_000).astype(int)) / len(kept) == pytest.approx([0.25] * 4, abs=0.05)
+
+
+def test_copies_of_audited_calibration_rows_are_no_evidence(rng):
+    values = np.repeat(rows(rng, 25), 40, axis=0)
+    manifest = Manifest.model_construct(classes=("a", "b"), link=Link.SOFTMAX, features=[])
+    plain = Calibration(scored(values).scores, (values[:, 0] > 0).astype(int))
+    marked, traffic = replace(plain, repeated=np.arange(1000) % 40 > 0), rows(rng, 5000)
+    assert drift(Profile(manifest, plain), traffic).status == "drifting"
+    assert drift(Profile(manifest, marked), traffic).status == "stable"

@@ -77,7 +77,8 @@ def _aspects(feature: TextFeature | ImageFeature) -> list[tuple[Column, Histogra
         topics = Column(name, names=(*(known.topics or ["like the training data"]), _UNFAMILIAR), aspect="topic")
         shown = tuple(round(edge, 2) for edge in distances.edges)
         aspects.append((topics, Histogram(counts=known.topic_counts, missing=distances.missing)))
-        aspects.append((Column(name, distances.edges, shown_edges=shown, aspect="distance"), distances))
+        if distances.counts:  # A learnt version has no rows to measure them on.
+            aspects.append((Column(name, distances.edges, shown_edges=shown, aspect="distance"), distances))
     if isinstance(feature, TextFeature):
         aspects.append((Column(name, feature.histogram.edges, aspect="length"), feature.histogram))
     return aspects

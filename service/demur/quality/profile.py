@@ -38,8 +38,8 @@ class Profile:
 
         self.references = References([*(reference for _, _, reference in watched), *self._outputs_of(rows)])
         # If features have few values, equal instances are normal, and do not mean that a case was sent twice.
-        raw = rows.scores.raw
-        self._repeats_are_rare = len(np.unique(raw @ np.sqrt(2 + np.arange(raw.shape[1])))) >= 0.9 * len(rows) > 0
+        raw = rows.distinct.scores.raw
+        self._repeats_are_rare = len(np.unique(raw @ np.sqrt(2 + np.arange(raw.shape[1])))) >= 0.9 * len(raw) > 0
 
     def summary(self, values: Floats, scored: Scored, decisions: int) -> Floats:
         """Summarises a random sample that was drawn from this many decisions."""
@@ -62,7 +62,7 @@ class Profile:
         return np.where(np.isnan(table), sizes - 1, codes).astype(np.int64)
 
     def _outputs_of(self, rows: Calibration) -> list[Reference]:
-        own, none, weights = slice(self.features, None), np.zeros(len(rows), dtype=bool), rows.weights
+        own, none, weights = slice(self.features, None), np.zeros(len(rows), dtype=bool), rows.label_weights
         bins = self._bins(_outputs(Scored(rows.scores, none, none if rows.novel is None else rows.novel)), own)
         size = float(weights.sum() ** 2 / (weights @ weights)) if len(rows) else 0.0
         return [

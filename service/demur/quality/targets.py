@@ -57,9 +57,9 @@ def _default_error_target(model: Model, rows: Calibration) -> float | None:
         return None
     if len(rows):
         rejected, label = rule.apply(rows.scores)
-        weights, right = rows.weights[~rejected], (label == rows.labels)[~rejected]
+        weights, right = rows.label_weights[~rejected], (label == rows.labels)[~rejected]
         wrong_rows, right_rows = (Weighed(float(w.sum()), float(w @ w)) for w in (weights[~right], weights[right]))
-        heaviest = float(rows.class_weights.max())
+        heaviest = float(max(rows.class_weights.max(), rows.label_weights.max()))
         if found := share(wrong_rows, right_rows, heaviest, heaviest):
             commonest = 1 - np.bincount(rows.labels, rows.weights).max() / rows.weights.sum()
             halfway = [(found.upper + guess) / 2 for guess in (at_random, commonest) if found.upper < guess]

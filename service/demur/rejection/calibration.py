@@ -54,6 +54,14 @@ class Calibration:
         return self.class_weights[self.labels]
 
     @property
+    def label_weights(self) -> Floats:
+        """As `weights`, but each label's first row has the weight of its copies too. Uncertainty is judged on these."""
+        if self.repeated is None:
+            return self.weights
+        firsts = np.maximum.accumulate(np.where(self.repeated, 0, np.arange(len(self))))
+        return np.bincount(firsts, self.weights, len(self)).astype(float)
+
+    @property
     def wrong(self) -> Mask:
         """Where the most probable class is not the true one."""
         return np.asarray(self.scores.top != self.labels)

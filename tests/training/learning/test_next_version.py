@@ -74,6 +74,8 @@ def test_a_version_keeps_its_loss_and_features_and_learns_new_categories_and_wor
     assert {feature.name: feature.type for feature in manifest.features} == kinds
     assert (manifest.link, manifest.classes, manifest.format) == ("ova-logistic", ("lost", "refund", "unused"), 2)
     assert set(manifest.features[1].categories) == {"gold", "7", "basic"}
+    lengths = manifest.features[0].histogram  # The longer texts stand for five decisions each.
+    assert sum(lengths.counts[-2:]) / sum(lengths.counts) == pytest.approx(5 / 6, abs=0.02)
     scored = third.score(third.runtime.prepare([["my card is lost", "gold", True, "2025-04-01", 3]]))
     assert scored.scores.top.tolist() == [0]
     with pytest.raises(InvalidInput, match="weighted labels"):

@@ -25,8 +25,8 @@ from demur_training.learning.columns import described, values_of
 from demur_training.learning.next_version import Fitted
 from demur_training.learning.recency import choose_half_life, weights_by_age
 from demur_training.learning.rows import LabelledRows
+from demur_training.learning.usual_traffic import with_usual_traffic
 from demur_training.networks.trainer import Examples, ModelOptions, train_model
-from demur_training.tables.histograms import recounted
 
 _PROBED_NGRAMS = 1000
 _PROBED_ROWS = 12_000
@@ -41,7 +41,7 @@ def retrain(job: Job, base: Manifest, rows: LabelledRows, fitting: Ints, held: I
     values = np.column_stack([values_of(feature, rows.cells[feature.name]) for feature in features])
     weights, options = np.maximum(own.copies, 1).astype(float), _options(job, base)
     examples = Examples(features, base.classes, values[fitting], own.labels, weights)
-    batch = Instances(values[held])
+    embeddings: dict[str, Embeddings] = {}
     if base.content_features:
         from demur_training.learning import contents  # Tables alone need none of these packages.
         from demur_training.networks.content_trainer import ContentExamples, train_content_model
@@ -56,17 +56,19 @@ def retrain(job: Job, base: Manifest, rows: LabelledRows, fitting: Ints, held: I
         given = ContentExamples(features, base.classes, examples.values, own.labels, weights, texts, fitted, encoders)
         head = train_content_model(given, options, None)
         manifest, onnx, files, correction = head.manifest, head.onnx, head.files, head.correction
-        batch.contents = contents.contents_of(features, rows[held].cells)
-        batch.embeddings = {name: each[held] for name, each in embeddings.items()}
     else:
         half_life = _half_life(features, examples.values, own, {}, {})
         trained = train_model(replace(examples, weights=weights * weights_by_age(len(own), half_life)), options, None)
         manifest, onnx, files, correction = trained.manifest, trained.onnx, {}, trained.correction
 
+    def instances(some: Ints) -> Instances:
+        own_contents = contents.contents_of(features, rows[some].cells) if base.content_features else {}
+        return Instances(values[some], contents=own_contents, embeddings={k: v[some] for k, v in embeddings.items()})
+
+    runtime = load_runtime(manifest, (files | {GRAPH: onnx}).__getitem__)
     if len(typical := np.flatnonzero(rows.stands_for)[-_TYPICAL_ROWS:]):
-        counted = recounted(manifest.features, values[typical], rows.stands_for[typical])
-        manifest = manifest.model_copy(update={"features": counted})
-    raw, novel = load_runtime(manifest, (files | {GRAPH: onnx}).__getitem__).score(batch)
+        manifest = with_usual_traffic(manifest, runtime, instances(typical), rows.stands_for[typical])
+    raw, novel = runtime.score(instances(held))
     return Fitted(manifest, onnx, files, Scores(manifest.link, raw, correction), novel, half_life)
 
 
