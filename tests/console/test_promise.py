@@ -20,7 +20,7 @@ def test_an_owner_turns_live_control_on_and_the_quality_page_draws_the_promise(a
     promise = card(console, "Live promise")
     expect(promise).to_contain_text("Blind Too few audits are being answered")
     expect(promise).to_contain_text("wrong labels are at most 10% of the accepted decisions")
-    expect(promise.locator(".figure", has_text="Allowed by the bound")).to_contain_text("30In 300 decisions")
+    expect(promise.locator(".figure", has_text="Allowed by the bound")).to_contain_text("30In 300 accepted decisions")
     expect(promise).to_contain_text("Class “good”")
     promise.get_by_role("group", name="Sent to people").press("ArrowLeft")
     expect(promise.get_by_role("status").last).to_contain_text("10.0% to people")

@@ -31,7 +31,7 @@ export function promiseCard({ live }, classes) {
     h(
       "dl.figures",
       figure(counted, cases(live.counted), estimated ? "Estimated from labels" : "An exact count"),
-      figure("Allowed by the bound", cases(live.allowed), `In ${plural(live.decisions, "decision")}`),
+      figure("Allowed by the bound", cases(live.allowed), allowedNote(live)),
       figure("Allowance", cases(live.allowance), allowanceNote(live)),
       figure("Audit chance", percent(live.audit_chance), `${plural(live.audits, "audit")} so far`),
     ),
@@ -41,6 +41,12 @@ export function promiseCard({ live }, classes) {
   );
   element.classList.add("promise");
   return element;
+}
+
+/** @param {Api.Live} live */
+function allowedNote({ policy, decisions, rejected, closest_class: closest }) {
+  if ("max_error_rate" in policy) return `In ${plural(decisions - rejected, "accepted decision")}`;
+  return `${closest === null ? "In" : "For this class, in"} ${plural(decisions, "decision")}`;
 }
 
 /** @param {Api.Live} live */

@@ -315,6 +315,8 @@ declare namespace Api {
     confidence: number;
     first_allowance: number;
     unchecked: number;
+    decisions: number;
+    rejected: number;
     audits: number;
     closest_class: string | null;
     series: LivePoint[];
