@@ -7,6 +7,8 @@ import socket
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import ModelInfo
+from huggingface_hub.errors import OfflineModeIsEnabled
 from safetensors.torch import load_file, save_file
 from transformers import BertConfig, BertModel, BertTokenizer
 
@@ -142,3 +144,17 @@ def test_the_default_encoder_names_the_multilingual_one_for_other_languages(caps
         warn_if_not_english(feature, encoder, [text])
         warned.append("paraphrase-multilingual" in capsys.readouterr().err)
     assert warned == [False, True, True, False]
+
+
+def test_a_hub_that_names_a_new_revision_and_then_fails_leaves_the_downloaded_one_in_use(monkeypatch, tmp_path):
+    def unreachable(*_, **__):
+        raise OfflineModeIsEnabled
+
+    cached, old = tmp_path / "models--owner--model", "a" * 40
+    for name in ("refs/main", f"snapshots/{old}/config.json", f"snapshots/{old}/model.safetensors"):
+        (cached / name).parent.mkdir(parents=True, exist_ok=True)
+        (cached / name).write_text(old)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.HfApi.repo_info", lambda *_, **__: ModelInfo(id="owner/model", sha="b" * 40))
+    monkeypatch.setattr("huggingface_hub.HfApi.list_repo_tree", unreachable)
+    assert fetch("owner/model").revision == old

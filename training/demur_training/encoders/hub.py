@@ -90,10 +90,20 @@ def fetch(name: str, option: str = "--encoder", otherwise: str = "") -> Pretrain
 def _download(repository: str, revision: str | None, option: str, otherwise: str) -> Path:
     """Without the hub, a model that was downloaded before is taken from its cache."""
     name = show(repository)
-    try:
+
+    def snapshot(cached: bool) -> Path:
         return Path(
-            snapshot_download(repository, revision=revision, allow_patterns=_FILES, ignore_patterns=_OTHER_EXPORTS)
+            snapshot_download(
+                repository,
+                revision=revision,
+                allow_patterns=_FILES,
+                ignore_patterns=_OTHER_EXPORTS,
+                local_files_only=cached,
+            )
         )
+
+    try:
+        return snapshot(cached=False)
     except errors.HFValidationError:
         cause = f"{name} is not a folder, nor a name on the Hugging Face hub, which has the form OWNER/MODEL"
     except errors.RevisionNotFoundError:
@@ -104,6 +114,9 @@ def _download(repository: str, revision: str | None, option: str, otherwise: str
             "if it is private or gated, set HF_TOKEN"
         )
     except Exception as error:  # The hub's client passes on the errors of the disk, of HTTP and of proxies.
+        # The client turns to its cache by itself only if the hub has not named a newer revision.
+        with suppress(errors.LocalEntryNotFoundError, OSError):
+            return snapshot(cached=True)
         reason = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
         ways = [
             "check the connection, and HTTPS_PROXY if you need a proxy; or set HF_ENDPOINT to a mirror",
