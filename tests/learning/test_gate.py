@@ -23,7 +23,7 @@ def outcome(seed, served_noise, shadow_noise, shadow_scale=1.0, scrambled=0.0, s
         for sums in (skill.of_decisions(both, chance, sent), skill.of_labels(both[sent], chance[sent], truth[sent])):
             so_far[-1] += sums.reshape(1).view("<f8")
         judged = skill.judge(np.array(so_far).view(skill.LAYOUT)[:, 0])
-        if step := next_step(Trial(state, False, 0, judged, False), Learning(promote="auto"), 0):
+        if step := next_step(Trial(state, False, 0, judged), Learning(promote="auto"), 0):
             return step.state
     return None
 
@@ -51,3 +51,18 @@ def test_scrambled_labels_do_not_pass_a_shadow_that_only_doubts_more():
 def test_only_a_version_that_is_worse_is_rolled_back():
     assert count("rolled_back", state="promoted", served_noise=3, shadow_noise=0.5, steps=40) >= 16
     assert count("rolled_back", state="promoted", served_noise=1, shadow_noise=1) <= 2
+
+
+def test_a_trial_is_not_ended_by_labels_that_say_nothing_of_it():
+    nothing, often = skill.judge(np.zeros(1, skill.LAYOUT)), Learning(every_labels=50)
+    for state in ("shadow", "promoted"):
+        assert next_step(Trial(state, False, 900, nothing), often, 900) is None  # a backlog
+        assert next_step(Trial(state, False, 0, nothing, idle=True), often, 900) is None  # they came during training
+        assert next_step(Trial(state, False, 900, nothing, idle=True), often, 900)
+
+
+def test_a_ready_version_follows_the_setting_and_an_objection_holds_it_back():
+    better = skill.Skill(500, 100, 0, (0.2, 0.1), (0.2, 0.1), frozenset({skill.Claim.SHADOW_NOT_WORSE}))
+    assert next_step(Trial("ready", False, 0, better), Learning(), 0) is None
+    assert next_step(Trial("ready", False, 0, better), Learning(promote="auto"), 0).state == "promoted"
+    assert next_step(Trial("shadow", False, 0, better, "It would refuse."), Learning(promote="auto"), 0) is None

@@ -57,6 +57,8 @@ def test_a_better_version_waits_for_its_owner_and_is_rolled_back_when_it_does_wo
     assert (run["state"], run["labels"], run["learnt"]["method"]) == ("rolled_back", 120, "recalibrated")
     assert model.steps() == [{"shadow": 2}, {}, {"shadow": 1}, {"version": 1, "shadow": None}]
     assert run["reason"] in server.api.read(f"/v1/models/{model.model}/revisions")["revisions"][0]["note"]
+    server.api.call("POST", f"/v1/models/{model.model}/revisions/5/restore")  # where it was watched
+    assert (model.settings()["version"], model.settings()["shadow"]) == (2, None)
 
 
 def test_a_worse_candidate_is_dropped_and_erased_decisions_are_not_learnt_from(learning, server):
@@ -122,6 +124,7 @@ def test_a_killed_learner_and_two_at_once_make_one_version_and_one_promotion(lea
 
     two_at_once()
     assert model.states() == [(2, "shadow"), (None, "failed")]
+    assert not list(server.folder.glob("demur-cache-*/.draft-*/lessons.jsonl"))
     model.trial(90, good_from=3)
     two_at_once()
     assert model.steps() == [{"shadow": 2}, {"version": 2, "shadow": 1}]
@@ -135,6 +138,7 @@ def test_an_owners_shadow_is_left_alone_and_old_candidates_are_removed(learning,
         examples = {"instances": [[each] for each in amounts], "labels": ["good" if a > 2 else "bad" for a in amounts]}
         server.api.call("POST", f"/v1/models/{model.model}/examples", examples)
         model.learn()
+        server.api.delete(f"/v1/models/{model.model}/examples?known_answer=false").raise_for_status()  # delays nothing
     assert [(run["version"], run["removed"]) for run in model.runs()] == [(5, False), (4, False), (3, False), (2, True)]
     assert [each["version"] for each in server.api.read(f"/v1/models/{model.model}/versions")["versions"]] == [
         5,

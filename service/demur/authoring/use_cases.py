@@ -64,7 +64,7 @@ class Authoring:
                 model = await asyncio.to_thread(lambda: tried(name, scratch / "bundle", new.files(), settings))
             except BundleError as error:  # This service lacks an extra.
                 raise InvalidInput(str(error), "features") from None
-            number = await store(self._database, self._sources, model, scratch / "bundle", who.name, note, serve)
+            number = await store(self._database, self._sources, model.name, scratch / "bundle", who.name, note, serve)
         logs.info("model created", model=name, by=who.name)
         await self._follow(name)
         return ModelAnswer.of(replace(model, version=number))
@@ -97,7 +97,7 @@ class Authoring:
                 model = await asyncio.to_thread(with_class, served, asked.name, source, folder)
             except BundleError as error:
                 raise ModelUnavailable(f"version {served.version} of {show(name)} cannot be read: {error}") from None
-            number = await store(self._database, self._sources, model, folder, author, note, serve)
+            number = await store(self._database, self._sources, model.name, folder, author, note, serve)
         revision = await self._database.read(revisions.numbered, name, current.number + 1)
         classes, warnings = list(model.bundle.manifest.classes), warnings_after(model)
         return AddedClass(**dict(settings_answer(revision)), version=number, classes=classes, warnings=warnings)

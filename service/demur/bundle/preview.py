@@ -77,7 +77,7 @@ def warnings_of(model: Model, policy: Policy) -> list[str]:
             "Live control keeps this bound once it is the model's own policy. A request that brings it gets fixed "
             'thresholds, which need "guarantee": 0.95 to hold on new data.'
         )
-    if bundle.calibration.repeated is not None and policy.cost is None and not model.settings.live:
+    if len(bundle.calibration.distinct) < len(bundle.calibration) and policy.cost is None and not model.settings.live:
         warnings.append(
             f"The {len(bundle.calibration):,} calibration rows stand for traffic, but they are only "
             f"{len(bundle.calibration.distinct):,} labels with weights. Set live = true to hold the bound."

@@ -47,12 +47,12 @@ def learn(
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     if os.environ.pop(_BESIDE_SERVICE, None):
         threading.Thread(target=_stop_with_input, daemon=True).start()
-    with suppress(KeyboardInterrupt), closing(Learner(open_for_learner(options), models_dir, cache_dir)) as learner:
-        if not once:
-            logs.info("the learner is running")
+    with closing(Learner(open_for_learner(options), models_dir, cache_dir)) as learner:
+        if once:
+            raise typer.Exit(0 if asyncio.run(learner.run_once()) else 1)
+        logs.info("the learner is running")
+        with suppress(KeyboardInterrupt):
             asyncio.run(learner.run_forever())
-        elif not asyncio.run(learner.run_once()):
-            raise typer.Exit(1)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Running one training in a process of its own. It alone needs torch, and its memory goes when it ends."""
 
 import asyncio
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 from demur.learning.job import JOB, OUTCOME, Job, Outcome
 
 _MOST_HOURS = 6
+_NICENESS = 10
 
 
 async def run(job: Job, folder: Path) -> Outcome:
@@ -19,6 +21,8 @@ async def run(job: Job, folder: Path) -> Outcome:
     # The child waits for the end of its input. In a group of its own, it does not get a terminal's Ctrl-C.
     child = await asyncio.create_subprocess_exec(*command, stdin=asyncio.subprocess.PIPE, process_group=0)
     try:
+        with suppress(OSError):  # A service on this machine comes first. Only threads that start later inherit this.
+            os.setpriority(os.PRIO_PROCESS, child.pid, _NICENESS)
         status = await asyncio.wait_for(child.wait(), _MOST_HOURS * 3600)
     except TimeoutError:
         return Outcome(failure=f"it took more than {_MOST_HOURS} hours")

@@ -15,6 +15,7 @@ from demur.bundle.images.files import file_of
 from demur.db.database import Database, Row, Transaction
 from demur.decisions import bulk
 from demur.errors import InvalidInput
+from demur.learning import runs
 from demur.learning.job import LESSONS, Lesson, root_of
 from demur.records import ids
 from demur.registry.bundles import StoredBundle, bundles_of
@@ -28,8 +29,10 @@ def write_lessons(database: Database, model: Model, folder: Path) -> int:
     """Returns their number. A row from a version with other features or classes is left out if it does not fit."""
     manifest, count = model.bundle.manifest, 0
     bundles = database.read(bundles_of, model.name)
-    if manifest.score_only:  # Scores that were sent for an earlier import may be another model's.
-        bundles = [bundle for bundle in bundles if bundle.version >= root_of(manifest, model.version)]
+    if manifest.score_only:  # Scores that were sent for another import may be another model's.
+        root, made = root_of(manifest, model.version), database.read(runs.newest, model.name)
+        related = {root, model.version, *(run.version for run in made if run.learnt and run.learnt.root == root)}
+        bundles = [bundle for bundle in bundles if bundle.version in related]
     with (folder / LESSONS).open("wb") as file:
         for source in (_examples, _decisions):
             for bundle, stored, label, copies, stands_for in source(database, model, bundles):
@@ -77,8 +80,13 @@ def _extent(tx: Transaction, model: str, bundles: Sequence[StoredBundle]) -> tup
     oldest = tx.value(f"SELECT decision {own} ORDER BY decision DESC LIMIT 1 OFFSET {MOST_DECISIONS}")
     waiting = f"""SELECT decision FROM reviews WHERE model = ? AND settled_at IS NULL AND state = 'pending'
                   AND kind = 'review' ORDER BY decision LIMIT 1 OFFSET {_STRAGGLERS}"""
-    fed_back = tx.value(f"SELECT max(decision) {own} AND source = 'feedback'")
-    return ids.time_of(oldest) if oldest else 0.0, tx.value(waiting, model) or "~", fed_back
+    reviewed, fed_back = (
+        tx.value(f"SELECT decision {own} AND source = ? ORDER BY decision DESC LIMIT 1 OFFSET ?", source, early)
+        for source, early in (("review", 5 * _STRAGGLERS), ("feedback", _STRAGGLERS))
+    )
+    # If many later reviews are answered, those that wait are of a neglected queue, and may wait for ever.
+    reached = max(tx.value(waiting, model) or "~", reviewed or "")
+    return ids.time_of(oldest) if oldest else 0.0, reached, fed_back
 
 
 def _cells(model: Model, instance: dict[str, Any], folder: Path) -> list[Any] | None:

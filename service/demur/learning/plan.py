@@ -10,7 +10,8 @@ State = Literal["training", "shadow", "ready", "promoted", "dropped", "rolled_ba
 
 _VAGUER = 1.25  # A version that expects this many times the other's risk must also be more often right.
 _LEAST_PATIENCE = 300  # labels that a candidate may wait for before a newer one takes its place
-_MOST_WATCHED = 200  # labels that a promoted version is watched for at least, if `every_labels` is no lower
+_WATCHED = 200  # labels, or `every_labels` if that is less, before a promoted version's watch may end
+_MANY_LOST = 0.1
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,10 @@ class Trial:
 
     state: State
     recalibrated: bool
-    labels_since: int  # how many the model has gained since this comparison began
+    labels_since: int  # how many the model has gained since this comparison began, also for older decisions
     skill: Skill
-    exceeds_bound: bool  # The shadow misses the policy's bound, and no live control would make up for that.
+    objection: str | None = None  # Why the shadow cannot serve, however good a model it is.
+    idle: bool = False  # There has been no traffic to judge on.
 
 
 class Step(NamedTuple):
@@ -37,24 +39,23 @@ def is_due(learning: Learning, new_labels: int) -> bool:
 
 def next_step(trial: Trial, learning: Learning, new_labels: int) -> Step | None:
     """`new_labels` came since the last training began. There is no new training until the trial has ended."""
-    skill, due = trial.skill, is_due(learning, new_labels)
+    skill, every, due = trial.skill, learning.every_labels, is_due(learning, new_labels)
     if trial.state == "promoted":
         if Claim.SHADOW_BETTER in skill.proven and _is_more_than_vague(trial):
             return Step("rolled_back", f"It did worse in service than the version before: {_risks(skill, 0)}.")
-        if due and trial.labels_since >= min(learning.every_labels, _MOST_WATCHED):
+        watched = min(every, _WATCHED)
+        if due and trial.labels_since >= watched and (skill.labels >= watched / 2 or trial.idle):
             return Step("promoted", f"It was not found worse in service: {_risks(skill, 0)}.")
         return None
     if Claim.SERVED_BETTER in skill.proven:
         return Step("dropped", f"It was worse than the served version: {_risks(skill, 1)}.")
-    if trial.state == "ready":
+    if trial.state == "ready" and learning.promote == "ask":
         return None
     if not (lacking := what_is_lacking(trial)):
         return Step("promoted" if learning.promote == "auto" else "ready", f"It passed the gate: {_risks(skill, 1)}.")
     # With a backlog, the labels that come are of older decisions, and a newer candidate would wait just as long.
-    judged = skill.labels >= (
-        max(learning.every_labels, _LEAST_PATIENCE) if _looks_better(skill) else learning.every_labels
-    )
-    if due and (judged or not skill.decisions):
+    patience = max(every, _LEAST_PATIENCE) if _looks_better(skill) else every
+    if due and (skill.labels >= patience or (trial.idle and trial.labels_since >= every)):
         return Step("dropped", f"A newer candidate took its place. {lacking}")
     return None
 
@@ -67,12 +68,12 @@ def what_is_lacking(trial: Trial) -> str | None:
     if not _looks_better(skill):
         return f"It does not look better than the served version: {_risks(skill, 1)}."
     if Claim.SHADOW_NOT_WORSE not in skill.proven:
-        return f"It looks better, but could still be {MARGIN:.0%} worse: {_risks(skill, 1)}."
+        lost = f" {skill.lost:,} cases ended without a label, and count against it."
+        lost *= skill.lost > _MANY_LOST * skill.labels
+        return f"It looks better, but could still be {MARGIN:.0%} worse: {_risks(skill, 1)}.{lost}"
     if not _is_more_than_vague(trial):
         return f"It is less sure than the served version, and not shown to be more often right: {_risks(skill, 1)}."
-    if trial.exceeds_bound:
-        return f"It misses the policy's bound: {_risks(skill, 1)}."
-    return None
+    return trial.objection
 
 
 def _looks_better(skill: Skill) -> bool:

@@ -8,7 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 
 from demur.bundle.folder import Model
 from demur.db.database import Transaction
-from demur.learning import plan, runs
+from demur.learning import counting, plan, runs
 from demur.learning.runs import Run
 from demur.learning.shapes import Gate, LearningAnswer, LearningRun
 from demur.learning.situation import Situation
@@ -25,17 +25,17 @@ _MEANINGS = {
 
 
 def report(tx: Transaction, model: Model) -> LearningAnswer:
-    now, learning, seen_at = Situation.read(tx, model), model.settings.learning, runs.last_visit(tx, model.name)
+    situation, learning, seen_at = Situation.read(tx, model), model.settings.learning, runs.last_visit(tx, model.name)
     present = numbering.every(tx).get(model.name, {})
-    listed = [_listed(now, run, present) for run in now.runs]
+    listed = [_listed(situation, run, present) for run in situation.runs]
     return LearningAnswer(
         runs=listed,
         enabled=learning is not None,
-        status=_status(now, listed) if learning else "Learning is off for this model.",
-        labels=now.counted,
-        new_labels=now.new_labels,
+        status=_status(situation, listed) if learning else "Learning is off for this model.",
+        labels=situation.counted + counting.examples_since(tx, model.name, 0),
+        new_labels=situation.new_labels,
         every_labels=learning.every_labels if learning else None,
-        learner_running=not _is_absent(now, seen_at),
+        learner_running=not _is_absent(situation, seen_at),
         learner_seen_at=_time(seen_at),
     )
 
@@ -44,24 +44,26 @@ def gauges(tx: Transaction, models: Sequence[Model]) -> list[Metric]:
     families = [GaugeMetricFamily(f"demur_learning_{name}", text, labels=["model"]) for name, text in _MEANINGS.items()]
     for model in models:
         if learning := model.settings.learning:
-            now = Situation.without_trial(tx, model)
-            states = [(now.by_owner(run) or run).state for run in now.runs if run.state != "training"]
-            unattended = plan.is_due(learning, now.new_labels) and _is_absent(now, runs.last_visit(tx, model.name))
-            values = (states[:1] == ["failed"], states[:1] == ["ready"], now.new_labels, unattended)
+            situation = Situation.without_trial(tx, model)
+            states = [(situation.by_owner(run) or run).state for run in situation.runs if run.state != "training"]
+            unattended = plan.is_due(learning, situation.new_labels) and _is_absent(
+                situation, runs.last_visit(tx, model.name)
+            )
+            values = (states[:1] == ["failed"], states[:1] == ["ready"], situation.new_labels, unattended)
             for family, value in zip(families, values, strict=True):
                 family.add_metric([model.name], value)
     return list(families)
 
 
-def _is_absent(now: Situation, seen_at: float | None) -> bool:
-    return seen_at is None or seen_at < now.now - _ABSENT_SECONDS
+def _is_absent(situation: Situation, seen_at: float | None) -> bool:
+    return seen_at is None or seen_at < situation.time - _ABSENT_SECONDS
 
 
-def _listed(now: Situation, run: Run, present: Collection[int]) -> LearningRun:
+def _listed(situation: Situation, run: Run, present: Collection[int]) -> LearningRun:
     gate = None
-    if step := now.by_owner(run):
-        run = run.after(step, run.changed_at, now.counted)
-    elif run.is_open and (trial := now.trial):
+    if step := situation.by_owner(run):
+        run = run.after(step, run.changed_at, situation.counted)
+    elif run.is_open and (trial := situation.trial):
         served, shadow = trial.skill.risks or (None, None)
         own, other = (served, shadow) if run.watched else (shadow, served)
         lacking = plan.what_is_lacking(trial) if run.state == "shadow" else None
@@ -71,9 +73,9 @@ def _listed(now: Situation, run: Run, present: Collection[int]) -> LearningRun:
     return LearningRun.model_validate(vars(run) | times | {"gate": gate, "removed": removed})
 
 
-def _status(now: Situation, listed: list[LearningRun]) -> str:
-    assert now.model.settings.learning
-    last, missing = listed[0] if listed else None, now.model.settings.learning.every_labels - now.new_labels
+def _status(situation: Situation, listed: list[LearningRun]) -> str:
+    assert situation.model.settings.learning
+    last, missing = listed[0] if listed else None, situation.model.settings.learning.every_labels - situation.new_labels
     if last and last.state == "training":
         return "A new version is being trained."
     if last and last.state == "ready":
@@ -82,7 +84,7 @@ def _status(now: Situation, listed: list[LearningRun]) -> str:
         return f"Version {last.version} is in shadow. {last.gate.lacking or 'It is about to pass the gate.'}"
     if last and last.gate and missing <= 0:
         return f"Version {last.version} is being watched in service. The next training follows."
-    if (shadow := shadow_of(now.model)) and not (last and last.gate):
+    if (shadow := shadow_of(situation.model)) and not (last and last.gate):
         return f"Nothing is trained while version {shadow}, which an owner chose, is the shadow."
     return f"The next training begins after {missing:,} more labels." if missing > 0 else "A training is due."
 

@@ -1,4 +1,4 @@
-"""The stored runs of each model, and the count of labels that paces them."""
+"""The stored runs of each model, and when a learner last looked at it."""
 
 from dataclasses import astuple, dataclass, fields, replace
 from typing import Self
@@ -6,7 +6,6 @@ from typing import Self
 from demur.db.database import Transaction
 from demur.learning.job import Learnt
 from demur.learning.plan import State, Step
-from demur.records.counts import Outcome
 
 _LISTED = 200
 
@@ -29,7 +28,7 @@ class Run:
     labels: int = 0
     learnt: Learnt | None = None
     watched: int = 0
-    repeat: int = 0
+    cut_short: int = 0
     holder: str | None = None
     lease_expires_at: float | None = None
 
@@ -80,15 +79,6 @@ def renew(tx: Transaction, run: Run, seconds: float) -> bool:
     """False if the run is no longer its holder's."""
     query = "UPDATE learning_runs SET lease_expires_at = ? WHERE model = ? AND number = ? AND holder = ? RETURNING 1"
     return bool(tx.run(query, tx.now() + seconds, run.model, run.number, run.holder))
-
-
-def count_labels(tx: Transaction, model: str) -> int:
-    """People's labels, feedback and examples. The labels' counts outlast erasure and retention, so no row is read."""
-    given = f"""SELECT coalesce(sum(labels), 0) FROM label_counts
-        WHERE bundle IN (SELECT cohorts.id FROM cohorts JOIN bundles ON bundles.id = bundle WHERE model = ?)
-        AND source IN ('review', 'audit', 'feedback', 'correction') AND result <> '{Outcome.WITHDRAWN}'"""
-    examples = "SELECT count(*) FROM examples WHERE model = ? AND decision IS NULL"
-    return round(float(tx.value(given, model))) + int(tx.value(examples, model))
 
 
 def note_visits(tx: Transaction, models: list[str]) -> None:

@@ -5,30 +5,35 @@ from typing import Self
 
 from demur.bundle.folder import Model
 from demur.db.database import Transaction
-from demur.learning import runs
+from demur.decisions import bulk
+from demur.learning import counting, runs
+from demur.learning.objections import objection
 from demur.learning.plan import Step, Trial
 from demur.learning.runs import Run
 from demur.registry import patches, revisions
+from demur.registry.bundles import bundles_of
 from demur.shadow import comparisons
-from demur.shadow.judging import judge, judge_skill
+from demur.shadow.judging import judge_skill
 
 
 @dataclass(frozen=True)
 class Situation:
     model: Model
-    now: float
-    counted: int
+    time: float
     runs: list[Run]  # as stored, the newest first
+    counted: int  # the labels of its decisions
+    new_labels: int  # labels and examples since the last training that ran to its end
+    current: bool  # Whether `model` has the settings in force. If not, it says nothing of the runs.
     trial: Trial | None = None
     comparison: int | None = None
-    current: bool = (
-        True  # False if `model` has other settings than those in force, so that it says nothing of the runs.
-    )
 
     @classmethod
     def without_trial(cls, tx: Transaction, model: Model) -> Self:
+        own, counted = runs.newest(tx, model.name), counting.of_decisions(tx, model.name)
+        before, since = next(((run.counted, run.started_at) for run in own if not run.cut_short), (0, 0.0))
+        new_labels = counted - before + counting.examples_since(tx, model.name, since)
         current = revisions.in_force(tx, model.name).values == patches.stored(model.settings)
-        return cls(model, tx.now(), runs.count_labels(tx, model.name), runs.newest(tx, model.name), current=current)
+        return cls(model, tx.now(), own, counted, new_labels, current)
 
     @classmethod
     def read(cls, tx: Transaction, model: Model) -> Self:
@@ -38,21 +43,21 @@ class Situation:
             return found
         identity = comparisons.identify(tx, model)
         periods = comparisons.tallies(tx, identity.id)
-        exceeds = not model.settings.live and judge(periods, model.version, identity.shadow, model.policy).exceeds_bound
-        recalibrated, since = run.learnt.method == "recalibrated", found.counted - run.counted_at_step
-        return replace(
-            found, trial=Trial(run.state, recalibrated, since, judge_skill(periods), exceeds), comparison=identity.id
+        bundle = next((each.id for each in bundles_of(tx, model.name) if each.version == model.version), 0)
+        failing = comparisons.progress(tx, identity.id).last_problem is not None
+        trial = Trial(
+            state=run.state,
+            recalibrated=run.learnt.method == "recalibrated",
+            labels_since=found.counted - run.counted_at_step + counting.examples_since(tx, model.name, run.changed_at),
+            skill=judge_skill(periods),
+            objection=objection(periods, model, identity.shadow),
+            idle=not len(periods) and (failing or not bulk.has_requests(tx, bundle, identity.since)),
         )
+        return replace(found, trial=trial, comparison=identity.id)
 
     @property
     def open_run(self) -> Run | None:
         return next((run for run in self.runs if run.is_open), None)
-
-    @property
-    def new_labels(self) -> int:
-        """Since the last training that ran to its end."""
-        last = next((run for run in self.runs if not run.repeat), None)
-        return max(self.counted - (last.counted if last else 0), 0)
 
     def by_owner(self, run: Run) -> Step | None:
         """What a person's change of the settings has made of a run, if its row does not yet say so."""

@@ -3,22 +3,21 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from demur import logs
-from demur.archives.contents import digest_of, size_of
-from demur.bundle.files import read_manifest
 from demur.bundle.folder import Model
 from demur.db.async_database import AsyncDatabase
 from demur.db.database import Database
-from demur.errors import BundleError, CacheUnavailable, Unavailable
+from demur.errors import DatabaseUnavailable, DemurError, Unavailable
 from demur.learning import changes, runs
 from demur.learning.job import BUNDLE, Job, Learnt, Outcome
 from demur.learning.lessons import write_lessons
 from demur.learning.runs import Run
 from demur.registry.patches import Values
-from demur.registry.pushed import uploads
-from demur.registry.pushed.numbering import Candidate
+from demur.registry.pushed.storing import store
 from demur.registry.sources import Sources
 
 Trainer = Callable[[Job, Path], Awaitable[Outcome]]  # as `child.run`
@@ -45,7 +44,7 @@ class Training:
         logs.info("training", model=model.name, run=run.number)
         labels = 0
         try:
-            async with self._sources.pushed.cache.scratch() as folder:
+            async with self._sources.pushed.cache.scratch(run.holder or "") as folder:
                 labels = await asyncio.to_thread(write_lessons, self._blocking, model, folder)
                 base = str((await self._sources.fetch(model.name, model.version)).absolute())
                 job = Job(model=model.name, base=base, version=model.version, settings=model.settings, seed=run.number)
@@ -53,16 +52,25 @@ class Training:
                 if outcome.learnt:
                     return await self._store(run, values, outcome.learnt, folder / BUNDLE)
             failure = outcome.failure
-        except (BundleError, CacheUnavailable) as error:
+        except (changes.Outdated, DatabaseUnavailable):  # The lease ends, and the run begins again.
+            raise
+        except DemurError as error:
             failure = str(error)
+        except Exception as error:
+            logs.exception("training crashed", model=model.name, run=run.number)
+            failure = f"an unexpected {type(error).__name__}; the learner's log has its place"
         logs.error("training failed", model=model.name, run=run.number, cause=failure)
         await self._database.write(changes.fail, run, f"Training failed: {failure}", labels)
         return None
 
     async def _store(self, run: Run, values: Values, learnt: Learnt, folder: Path) -> None:
-        note = f"{learnt.method.capitalize()} on {learnt.examples + learnt.decisions:,} labels"
-        new = Candidate(run.model, digest_of(folder), read_manifest(folder), size_of(folder), changes.AUTHOR, note)
-        async with uploads.writing(self._database, folder) as upload:
-            in_folder = await self._sources.folder_digests(run.model)
-            run = await self._database.write(changes.add_candidate, run, values, learnt, new, upload, in_folder)
-        logs.info("training ended", model=run.model, run=run.number, version=run.version, state=run.state)
+        run = replace(run, learnt=learnt, labels=learnt.examples + learnt.decisions)
+        note, serve = (
+            f"{learnt.method.capitalize()} on {run.labels:,} labels",
+            partial(changes.start_shadow, run=run, before=values),
+        )
+        try:
+            version = await store(self._database, self._sources, run.model, folder, changes.AUTHOR, note, serve)
+            logs.info("training ended", model=run.model, run=run.number, version=version)
+        except changes.SettingsChanged as error:
+            await self._database.write(changes.discard, run, str(error))

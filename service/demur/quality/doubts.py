@@ -48,7 +48,7 @@ def of_calibration(model: Model) -> Evidence:
     except InvalidInput:  # A version that is asked for by number need not serve the folder's policy.
         return NO_EVIDENCE
     doubts, accepted = 1 - rows.scores.probabilities[np.arange(len(rows)), label], ~rejected
-    worth = min(np.count_nonzero(rows.label_weights[accepted]), CALIBRATION_WORTH)
+    worth = min(int(np.count_nonzero(rows.label_weights[accepted])), CALIBRATION_WORTH)
     return Evidence.of(doubts[accepted], (label != rows.labels)[accepted], rows.weights[accepted], worth)
 
 

@@ -45,11 +45,13 @@ class Registry:
     async def restore(
         self, author: str, model: str, number: int, revision: int | None, note: str | None
     ) -> SettingsAnswer:
-        """Webhooks stay as they are, since only the file sets them."""
+        """Webhooks stay as they are, since only the file sets them. So does the shadow of a model that learns."""
         current = await self._current(model, revision)
         earlier = await self._database.read(revisions.numbered, model, number)
         patch = patches.difference(current.values, earlier.values)
         patch.pop("webhooks", None)
+        if "learning" in earlier.values:  # It was the learner's, and no run would end it now.
+            patch.pop("shadow", None)
         values = _validated(current, patch)
         return await self._put_in_force(author, model, current, values, note or f"Restored revision {number}")
 

@@ -23,7 +23,8 @@ class Calibration:
     labels: Ints
     shares: Floats | None = None  # of each class in real traffic, if these rows were rebalanced
     novel: Mask | None = None
-    repeated: Mask | None = None  # The copies of audited rows. With them, the rows have the mix of real traffic.
+    # Only if the rows are no random sample: the copies of audited rows, which give them the mix of real traffic.
+    repeated: Mask | None = None
 
     def __len__(self) -> int:
         return len(self.labels)

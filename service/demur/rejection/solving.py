@@ -45,8 +45,8 @@ def _check_rows(policy: Policy, classes: Sequence[str], rows: Calibration) -> No
         )
     if policy.guarantee is not None and rows.repeated is not None:
         raise InvalidInput(
-            "this version was calibrated on weighted labels, which cannot certify a bound; keep the bound with "
-            "live = true, or leave guarantee out",
+            "this version was calibrated on weighted labels or examples, which cannot certify a bound; "
+            "keep the bound with live = true, or leave guarantee out",
             "policy.guarantee",
         )
     needs_every_class = policy.kind not in ("max_reject_rate", "max_error_rate") or rows.shares is not None

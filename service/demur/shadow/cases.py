@@ -1,5 +1,6 @@
 """Scored decisions that wait for a label. A job finds their labels, so reviewing does no work for a shadow."""
 
+import asyncio
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from demur.db.async_database import AsyncDatabase
 from demur.db.database import Transaction
 from demur.records import machine_labels
 from demur.shadow import comparisons, tally
@@ -16,6 +18,7 @@ from demur.shadow.skill import OPINIONS
 
 _PAGE = 5000  # Cases that one look checks.
 _MOST_LABELS = 500  # Labels that one transaction counts.
+_PAUSE = 0.01  # Lets requests write between two pages.
 _BY_MACHINE = -2  # In place of a label: a machine has answered, so a person's label now has only an audit's chance.
 
 
@@ -71,6 +74,17 @@ def find_settled(tx: Transaction, comparison: int, after: str) -> tuple[dict[str
     rows = tx.run(_SETTLED, comparison, after, last, tx.value(_NEXT_REVIEW, comparison) or "~")
     labels = {decision: tally.NO_LABEL if label is None else label for decision, label in rows}
     return labels, rows[-1][0] if len(rows) == _MOST_LABELS else last if size == _PAGE else ""
+
+
+async def count_settled(database: AsyncDatabase, comparison: int, after: str = "", whole: bool = True) -> str:
+    """Goes through the cases, and returns where to go on. Unless it is `whole`, a page without news ends it."""
+    while True:
+        labels, after = await database.read(find_settled, comparison, after)
+        if labels:
+            await database.write(count_labels, comparison, labels)
+        if not (after and (labels or whole)):
+            return after
+        await asyncio.sleep(_PAUSE)
 
 
 def count_labels(tx: Transaction, comparison: int, labels: Mapping[str, int]) -> None:

@@ -49,6 +49,7 @@ class Skill:
 
     decisions: int
     labels: int
+    lost: int  # cases that were sent to people, and ended without a label
     risks: tuple[float, float] | None
     expected: tuple[float, float] | None
     proven: frozenset[Claim]
@@ -92,6 +93,7 @@ def judge(so_far: Sums) -> Skill:
     return Skill(
         decisions=round(total["decisions"]),
         labels=round(total["labels"]),
+        lost=round(total["settled"] - total["labels"]),
         risks=tuple((total["risks"] / total["weights"]).tolist()) if total["labels"] else None,
         expected=tuple((total["expected"] / total["decisions"]).tolist()) if total["decisions"] else None,
         proven=frozenset(claim for claim in Claim if wealth[claim] >= -np.log(_WRONG_PROOF)),

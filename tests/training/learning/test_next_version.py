@@ -50,7 +50,11 @@ def test_a_guarantee_gets_rows_of_equal_weight():
     settings = parse_settings({"policy": {"max_error_rate": 0.05, "guarantee": 0.9}})
     rows = decisions({}, np.arange(4000) % 2, np.tile([1.0] * 9 + [10], 400))
     held = hold_out(rows, settings, 2, False, np.random.default_rng(0))
-    assert set(held.copies) == {1}
+    assert (set(held.copies), held.even) == ({1}, True)
+    complaints = decisions({}, rows.labels, np.zeros(4000))
+    assert not hold_out(complaints, LIVE, 2, False, np.random.default_rng(0)).even
+    with pytest.raises(InvalidInput, match="a guarantee needs"):
+        hold_out(complaints, settings, 2, False, np.random.default_rng(0))
     assert (held.rows % 10 == 9).mean() == pytest.approx(10 / 19, abs=0.05)
 
 

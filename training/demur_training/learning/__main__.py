@@ -19,11 +19,8 @@ from demur.learning.job import BUNDLE, JOB, LESSONS, OUTCOME, Job, Learnt, Lesso
 from demur_training.learning.next_version import next_version
 from demur_training.learning.rows import LabelledRows
 
-_NICENESS = 10
-
 
 def main(folder: Path) -> None:
-    os.nice(_NICENESS)  # A service on the same machine comes first.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     logging.config.dictConfig(logs.CONFIG)
     try:

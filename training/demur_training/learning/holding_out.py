@@ -7,6 +7,7 @@ import numpy as np
 from demur.arrays import Floats, Ints
 from demur.bundle.bundle import DEFAULT_COST
 from demur.bundle.settings import Settings
+from demur.errors import InvalidInput
 from demur.rejection.policy import Policy
 from demur_training.learning.rows import LabelledRows
 
@@ -19,6 +20,7 @@ _MOST_COPIES, _MOST_SCORES = 20_000, 2_000_000
 class HeldOut(NamedTuple):
     rows: Ints  # in order
     copies: Ints  # how often each is repeated
+    even: bool  # They are a random sample of traffic, and so can certify a bound.
 
 
 def hold_out(
@@ -32,17 +34,20 @@ def hold_out(
     fixed_bound = not settings.live and (policy.cost is None or policy.method is not None)
     share, most = _FOR_A_BOUND if fixed_bound or fits_little else _FOR_A_START
     wanted, fair = min(max(int(share * len(rows)), 1), most), np.flatnonzero(rows.stands_for)
+    if fixed_bound and policy.guarantee:  # It needs fair rows of equal weight, so the common ones are thinned out.
+        if not len(fair):
+            raise InvalidInput("a guarantee needs labels of reviewed and audited decisions, and there are none yet")
+        held = fair[rng.random(len(fair)) * rows.stands_for.max() < rows.stands_for[fair]][-wanted:]
+        return HeldOut(held, np.ones_like(held), even=True)
     if len(fair) < wanted / 2:
         held, weights = np.sort(rng.permutation(len(rows))[:wanted]), np.ones(len(rows))
-    elif fixed_bound and policy.guarantee:  # A guarantee needs rows of equal weight, so the common ones are thinned.
-        kept = fair[rng.random(len(fair)) * rows.stands_for.max() < rows.stands_for[fair]]
-        held, weights = kept[-wanted:], np.ones(len(rows))
     else:
         held, weights = fair[-wanted:], np.maximum(rows.stands_for, 1)
-    if policy.by_class or policy.method:
-        held = _with_every_class(held, rows.labels)
+    even = bool(rows.stands_for[held].all() and not np.ptp(weights[held]))
+    if (policy.by_class or policy.method) and len(more := _with_every_class(held, rows.labels)) > len(held):
+        held, even = more, False
     copies = _copies(weights[held], min(_MOST_COPIES, _MOST_SCORES // classes))
-    return HeldOut(held[copies > 0], copies[copies > 0])
+    return HeldOut(held[copies > 0], copies[copies > 0], even)
 
 
 def _with_every_class(held: Ints, labels: Ints) -> Ints:

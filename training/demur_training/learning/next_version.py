@@ -56,7 +56,7 @@ def next_version(job: Job, rows: LabelledRows, private: bool = False) -> tuple[d
     order = np.repeat(np.arange(len(copies)), copies)
     repeated = np.r_[False, order[1:] == order[:-1]]
     labels, novel = rows.labels[held.rows][order], fitted.novel[order]
-    calibration = Calibration(fitted.scores[order], labels, None, novel, repeated if repeated.any() else None)
+    calibration = Calibration(fitted.scores[order], labels, None, novel, None if held.even else repeated)
     examples = int(np.count_nonzero(rows.copies))
     learnt = Learnt(
         method=method,

@@ -14,7 +14,7 @@ from demur.bundle.runtimes.tabular import GRAPH
 from demur.learning.job import Job
 from demur.rejection.scores import Scores, fits
 from demur_training.calibrating.calibrators import Sample
-from demur_training.calibrating.selection import correct
+from demur_training.calibrating.selection import FEWEST_ROWS_TO_CHOOSE, correct
 from demur_training.choices import CalibratorName
 from demur_training.learning.next_version import Fitted
 from demur_training.learning.recency import choose_half_life, weights_by_age
@@ -25,6 +25,9 @@ _MOST_ROWS = 10_000  # A calibrator has few parameters.
 
 
 def recalibrate(job: Job, rows: LabelledRows, fitting: Ints, held: Ints) -> Fitted:
+    # Complaints are mostly errors, and would teach the calibrator that the model is worse than it is.
+    if len(unbiased := fitting[(rows.stands_for + rows.copies)[fitting] > 0]) >= FEWEST_ROWS_TO_CHOOSE:
+        fitting = unbiased
     base, fitting = read_bundle(Path(job.base)), fitting[-_MOST_ROWS:]
     link, raw = base.manifest.link, _scored(base, rows[fitting])[0]
     usable = fits(link, raw)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -27,7 +27,9 @@ from demur_training.learning.recency import choose_half_life, weights_by_age
 from demur_training.learning.rows import LabelledRows
 from demur_training.learning.usual_traffic import with_usual_traffic
 from demur_training.networks.trainer import Examples, ModelOptions, train_model
+from demur_training.tables.histograms import traffic_weights
 
+_SHARES = "example_shares"  # a key of `origin`
 _PROBED_NGRAMS = 1000
 _PROBED_ROWS = 12_000
 _TYPICAL_ROWS = 1000  # the newest labels, whose weighted spread drift is then measured against
@@ -40,6 +42,8 @@ def retrain(job: Job, base: Manifest, rows: LabelledRows, fitting: Ints, held: I
         raise InvalidInput("every labelled row has the same values, so there is nothing to learn from")
     values = np.column_stack([values_of(feature, rows.cells[feature.name]) for feature in features])
     weights, options = np.maximum(own.copies, 1).astype(float), _options(job, base)
+    if shares := _shares_of_examples(base):
+        weights = _rebalanced(own, weights, shares)
     examples = Examples(features, base.classes, values[fitting], own.labels, weights)
     embeddings: dict[str, Embeddings] = {}
     if base.content_features:
@@ -68,8 +72,22 @@ def retrain(job: Job, base: Manifest, rows: LabelledRows, fitting: Ints, held: I
     runtime = load_runtime(manifest, (files | {GRAPH: onnx}).__getitem__)
     if len(typical := np.flatnonzero(rows.stands_for)[-_TYPICAL_ROWS:]):
         manifest = with_usual_traffic(manifest, runtime, instances(typical), rows.stands_for[typical])
+    if shares:
+        manifest = manifest.model_copy(update={"origin": manifest.origin | {_SHARES: list(shares)}})
     raw, novel = runtime.score(instances(held))
     return Fitted(manifest, onnx, files, Scores(manifest.link, raw, correction), novel, half_life)
+
+
+def _shares_of_examples(base: Manifest) -> Sequence[float]:
+    """A model that was trained with --class-shares has rebalanced examples. Each later version must know that too."""
+    return base.class_shares or cast(list[float], base.origin.get(_SHARES, []))
+
+
+def _rebalanced(rows: LabelledRows, weights: Floats, shares: Sequence[float]) -> Floats:
+    if len(examples := np.flatnonzero((rows.copies > 0) & (rows.labels < len(shares)))):
+        weights, own = weights.copy(), traffic_weights(rows.labels[examples], weights[examples], np.array(shares))
+        weights[examples] = own * weights[examples].sum() / own.sum()
+    return weights
 
 
 def _options(job: Job, base: Manifest) -> ModelOptions:

@@ -1,6 +1,5 @@
 """What drift is measured against. Labels are mostly of hard cases, so they are weighted to stand for traffic."""
 
-
 import numpy as np
 
 from demur.arrays import Floats, Ints

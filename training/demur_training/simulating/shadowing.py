@@ -7,10 +7,11 @@ import numpy as np
 from demur.arrays import Ints
 from demur.bundle.decisions import Decisions, decide
 from demur.bundle.folder import Model
+from demur.learning.objections import objection
 from demur.rejection.live.cases import Cases
 from demur.shadow import tally
 from demur.shadow.costs import Costs
-from demur.shadow.judging import judge, judge_skill
+from demur.shadow.judging import judge_skill
 from demur.shadow.pairing import Answers, paired, priced
 from demur.shadow.skill import Skill
 from demur_training.simulating.versions import Version
@@ -44,13 +45,10 @@ class Shadowing:
             if not came.all():
                 self._waiting.append((period, rows[~came], pairs[~came]))
 
-    def judge(self) -> tuple[Skill, bool]:
-        """The versions' skill, and whether the shadow misses a bound that no live control keeps."""
-        periods, served = np.array([self._sums[period] for period in sorted(self._sums)], tally.LAYOUT), self._served
-        fixed = not served.settings.live
-        return judge_skill(periods), fixed and judge(
-            periods, served.version, self.shadow.model.version, served.policy
-        ).exceeds_bound
+    def judge(self) -> tuple[Skill, str | None]:
+        """The versions' skill, and any objection to the shadow."""
+        periods = np.array([self._sums[period] for period in sorted(self._sums)], tally.LAYOUT)
+        return judge_skill(periods), objection(periods, self._served, self.shadow.model.version)
 
     def _add(self, period: int, more: tally.Tally) -> None:
         tally.numbers(self._sums[period])[:] += tally.numbers(more)

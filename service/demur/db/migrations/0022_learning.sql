@@ -8,10 +8,10 @@ CREATE TABLE learning_runs (
     version INTEGER,
     labels INTEGER NOT NULL,  -- how many rows it was given
     learnt TEXT,              -- JSON; see learning/job.py
-    counted INTEGER NOT NULL,  -- these two: the model's count of labels when it began, and when its state last changed
+    counted INTEGER NOT NULL,  -- these two: the count of its decisions' labels when it began, and when its state last changed
     counted_at_step INTEGER NOT NULL,
     watched INTEGER NOT NULL CHECK (watched = 0 OR (watched = 1 AND state = 'promoted')),
-    repeat INTEGER NOT NULL CHECK (repeat IN (0, 1)),  -- it was cut short, so the next one need not wait for labels
+    cut_short INTEGER NOT NULL CHECK (cut_short IN (0, 1)),  -- then the next one need not wait for labels
     holder TEXT,  -- these two: the lease of the learner that trains it
     lease_expires_at REAL,
     started_at REAL NOT NULL,
@@ -29,3 +29,5 @@ CREATE TABLE learner_visits (
     model TEXT PRIMARY KEY,
     seen_at REAL NOT NULL
 );
+
+CREATE INDEX examples_by_age ON examples (model, created_at) WHERE decision IS NULL;

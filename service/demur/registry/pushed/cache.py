@@ -49,17 +49,22 @@ class Cache:
         return folder
 
     @asynccontextmanager
-    async def scratch(self) -> AsyncIterator[Path]:
+    async def scratch(self, name: str = "") -> AsyncIterator[Path]:
         """An empty folder. A fault of the disk within the block is raised as `CacheUnavailable`."""
         try:
             self._prepare()
-            folder = Path(tempfile.mkdtemp(prefix=_DRAFT, dir=self._folder))
+            folder = Path(tempfile.mkdtemp(prefix=_DRAFT + name, dir=self._folder))
             try:
                 yield folder
             finally:
                 await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
         except OSError as error:
             raise self._unavailable(error.strerror) from None
+
+    def discard(self, name: str) -> None:
+        """Remove what a killed process left in its scratch folder of this name."""
+        for folder in self._folder.glob(f"{_DRAFT}{name}*"):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def sweep(self) -> None:
         """Remove the copies that nobody has read for a day, and the drafts of workers that were killed."""

@@ -83,7 +83,7 @@ def add(tx: Transaction, new: Candidate, upload: int, in_folder: Mapping[int, st
     return int(number)
 
 
-def remove(tx: Transaction, model: str, versions: Sequence[int]) -> None:
-    """A job then removes their files. Their numbers stay taken, and their decisions stay readable."""
-    query = "DELETE FROM pushed_versions WHERE model = ? AND version IN (...) RETURNING upload"
-    uploads.abandon(tx, [upload for (upload,) in tx.run_in(query, versions, model)])
+def remove(tx: Transaction, model: str, author: str, versions: Sequence[int]) -> None:
+    """Only if they are this author's. A job then removes their files. Their numbers stay taken."""
+    query = "DELETE FROM pushed_versions WHERE model = ? AND author = ? AND version IN (...) RETURNING upload"
+    uploads.abandon(tx, [upload for (upload,) in tx.run_in(query, versions, model, author)])

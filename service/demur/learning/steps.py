@@ -1,0 +1,139 @@
+"""Takes the step that is due for one model: following its owner, ending a trial, or training."""
+
+import asyncio
+
+from demur import logs
+from demur.bundle.folder import Model
+from demur.bundle.settings import parse_settings
+from demur.db.async_database import AsyncDatabase
+from demur.errors import InvalidInput
+from demur.learning import changes, plan
+from demur.learning.plan import Step
+from demur.learning.runs import Run
+from demur.learning.situation import Situation
+from demur.learning.training import Training
+from demur.registry import patches, revisions
+from demur.registry.loader import Loader
+from demur.registry.patches import Values
+from demur.registry.revisions import Revision
+from demur.registry.sources import Sources
+from demur.shadow import cases, comparisons
+
+_WAIT_SECONDS = 1.0
+_RETRY_SECONDS = 3600.0
+
+
+class Steps:
+    def __init__(self, database: AsyncDatabase, sources: Sources, training: Training, started_at: float) -> None:
+        self._database, self._sources, self._training, self.started_at = database, sources, training, started_at
+        self._loader, self._one_training = Loader(sources, database), asyncio.Lock()
+        self._served: dict[str, Model] = {}  # Keeps each served version loaded.
+
+    def keep_only(self, models: list[str]) -> None:
+        for name in self._served.keys() - models:
+            del self._served[name]
+            self._loader.forget(name)
+
+    async def advance(self, name: str) -> bool:
+        """Takes one step. Returns whether to look again."""
+        revision = await self._database.read(revisions.in_force, name)
+        situation = await self._look(name, revision)
+        run, learning = situation.open_run, situation.model.settings.learning
+        if not situation.current:  # They changed while it looked.
+            return revision != await self._database.read(revisions.in_force, name)
+        try:
+            if changed := next(((each, step) for each in situation.runs if (step := situation.by_owner(each))), None):
+                await self._follow_owner(situation, revision, *changed)
+            elif run and run.state == "training":
+                await self._await_other_learner(situation, run)
+            elif run and not (learning and situation.trial):
+                step = Step("promoted", run.reason) if run.watched else Step("dropped", "Learning was turned off.")
+                await self._take(run, revision, step, None if "managed_by" in revision.values else {"shadow": None})
+            elif run and learning and situation.trial:
+                if not (due := plan.next_step(situation.trial, learning, situation.new_labels)):
+                    return False
+                await self._end_trial(situation, revision, run, due)
+            elif learning and not comparisons.shadow_of(situation.model) and self._is_due(situation):
+                return await self._train(situation, revision)
+            else:
+                return False
+        except changes.Outdated:
+            await asyncio.sleep(0.1)
+        return True
+
+    async def _look(self, name: str, revision: Revision) -> Situation:
+        settings = parse_settings(revision.values)
+        await self._sources.refresh()  # After the revision, so that every version that it names is known.
+        if (version := settings.version or self._sources.unnamed(name)) not in self._sources.versions_of(name):
+            raise InvalidInput("its served version is not in this models folder; name the service's own folder")
+        model = self._served[name] = await self._loader.load(name, version or 0, settings)
+        situation = await self._database.read(Situation.read, model)
+        if situation.comparison is None:
+            return situation
+        await cases.count_settled(self._database, situation.comparison)  # The service may not be running.
+        return await self._database.read(Situation.read, model)
+
+    def _is_due(self, situation: Situation) -> bool:
+        """A failed training is also tried again after a while, and by a learner that was started since."""
+        assert situation.model.settings.learning
+        last = situation.runs[0] if situation.runs else None
+        retry = (
+            last and last.state == "failed" and last.changed_at < max(self.started_at, situation.time - _RETRY_SECONDS)
+        )
+        return bool(retry or (last and last.cut_short)) or plan.is_due(
+            situation.model.settings.learning, situation.new_labels
+        )
+
+    async def _train(self, situation: Situation, revision: Revision) -> bool:
+        async with self._one_training:
+            model, last = situation.model, situation.runs[0] if situation.runs else None
+            run = await self._database.write(changes.begin, model.name, revision.number, model.version, last)
+            await self._training.run(run, model, revision.values)
+        return True
+
+    async def _await_other_learner(self, situation: Situation, run: Run) -> None:
+        if (run.lease_expires_at or 0) > situation.time:
+            await asyncio.sleep(_WAIT_SECONDS)
+        else:
+            await self._database.write(changes.give_up, run)
+            await asyncio.to_thread(self._sources.pushed.cache.discard, run.holder or "?")  # It holds users' rows.
+
+    async def _follow_owner(self, situation: Situation, revision: Revision, run: Run, step: Step) -> None:
+        """A candidate that an owner promoted is watched like any other."""
+        shadow, may_change = comparisons.shadow_of(situation.model), "managed_by" not in revision.values
+        if (
+            run.state in ("shadow", "ready")
+            and step.state == "promoted"
+            and not shadow
+            and situation.model.settings.learning
+        ):
+            watched = await self._can_watch(run)
+            await self._take(run, revision, step, {"shadow": run.base} if watched else None, watched)
+        else:
+            left_over = run.is_open and shadow == (run.base if run.watched else run.version)
+            await self._take(run, revision, step, {"shadow": None} if left_over and may_change else None)
+
+    async def _end_trial(self, situation: Situation, revision: Revision, run: Run, step: Step) -> None:
+        patch: dict[str, int | None] = {} if step.state == "ready" else {"shadow": None}
+        if step.state == "rolled_back":
+            patch = {"version": run.base, "shadow": None}
+        elif step.state == "promoted" and not run.watched:
+            patch = {"version": run.version, "shadow": run.base if await self._can_watch(run) else None}
+        if "version" in patch:
+            try:
+                await self._loader.check(run.model, parse_settings(patches.patched(revision.values, patch)))
+            except InvalidInput as error:
+                cause = f"{step.reason} But version {patch['version']} cannot be served: {error}"
+                step, patch = Step("promoted" if run.watched else "dropped", cause), {"shadow": None}
+        await self._take(run, revision, step, patch, watched=bool(patch.get("shadow")))
+
+    async def _can_watch(self, run: Run) -> bool:
+        """Whether the version before can be the shadow of a promoted one, and is worth going back to."""
+        present = run.base in self._sources.versions_of(run.model)
+        return present and not (await self._sources.manifest(run.model, run.base)).no_model
+
+    async def _take(
+        self, run: Run, revision: Revision, step: Step, patch: Values | None, watched: bool = False
+    ) -> None:
+        await self._database.write(changes.take_step, run, revision.number, step, patch, watched)
+        logs.info("learning", model=run.model, version=run.version, state=step.state, reason=step.reason)
