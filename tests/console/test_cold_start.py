@@ -34,6 +34,14 @@ def test_a_model_is_created_reviewed_and_given_another_class(api, visit):
     console.sees("The class is added.")
     console.check_usable()
 
+    console.go("policy/tickets")
+    page.get_by_role("spinbutton").fill("1")
+    console.check_usable()
+    console.click("Put in force…")
+    console.confirm("Put in force")
+    console.sees("The new policy is served.")
+    assert api.read("/v1/models/tickets/settings")["settings"]["policy"] == {"max_error_rate": 0.01}
+
     console.go("review/tickets")
     console.has_open("my card is lost")
     expect(card(console, "Features")).to_have_text("Featuresamount12.5")

@@ -12,6 +12,8 @@ import { policyText } from "./kinds.js";
 import { tomlLine } from "./toml.js";
 
 const INVALID = "Give every field a number in its range first.";
+export const NO_RATES =
+  "Every case goes to people for now. The policy applies from the first learnt version on, and its rates are known then.";
 
 /**
  * `show` takes the trial, or null while a field is invalid, and whether the service could solve it.
@@ -69,7 +71,7 @@ export const policyChange = (name, trial, perDay) => ({
   send: changing(name, { policy: trial }),
   async describe() {
     /** @type {Api.Model} */
-    const { policy, version } = await get(path`v1/models/${name}`);
+    const { policy, version, no_model: noModel } = await get(path`v1/models/${name}`);
     const [now, next, { settings }] = await Promise.all([
       preview(name, policy),
       preview(name, trial),
@@ -87,13 +89,15 @@ export const policyChange = (name, trial, perDay) => ({
       ),
     ];
     const traffic = perDay ? ", at the traffic of the last 24 hours" : ". There was no traffic in the last 24 hours";
+    const source = `From the calibration rows of version ${version}${traffic}. Requests that bring their own policy do not change.`;
     return [
-      table("What would change", ["Expected", numeric("In force"), numeric("Trial")], rows),
-      h(
-        "p.footnote",
-        `From the calibration rows of version ${version}${traffic}. Requests that bring their own policy do not change.`,
+      table(
+        "What would change",
+        ["Expected", numeric("In force"), numeric("Trial")],
+        noModel ? rows.slice(0, 1) : rows,
       ),
-      warnings(next.warnings),
+      h("p.footnote", noModel ? NO_RATES : source),
+      !noModel && warnings(next.warnings),
       settings.shadow !== null &&
         notice("warn", `The comparison with the shadow, version ${settings.shadow}, will start again.`),
     ];

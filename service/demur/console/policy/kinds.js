@@ -84,7 +84,7 @@ export function startingPolicy(kind, served, expected) {
   if (isPerClass(kind)) return { [kind]: { "*": STARTING_CLASS_BOUNDS[kind] } };
   const value = {
     cost: 0.2,
-    max_reject_rate: expected.reject_rate ?? 0.1,
+    max_reject_rate: (expected.rows ? expected.reject_rate : null) ?? 0.1,
     max_error_rate: expected.error_rate || 0.01,
   }[kind];
   const keepsCosts = served.error_costs && kind !== "max_error_rate";

@@ -14,7 +14,7 @@ import { emptyState, card } from "../core/components.js";
 import { modelProblems } from "../quality/problems.js";
 import { readSettings, whyReadOnly } from "../settings/calls.js";
 import { changeReporter } from "../settings/outcome.js";
-import { lineToCopy, policyChange, puttingInForce } from "./change.js";
+import { lineToCopy, NO_RATES, policyChange, puttingInForce } from "./change.js";
 import { controls } from "./controls.js";
 import { curveChart } from "./curve.js";
 import { KIND_NAMES, KINDS, kindOf, startingPolicy, roundUp } from "./kinds.js";
@@ -94,11 +94,7 @@ export function show(main, view) {
     if (shown && basis(shown.loaded) === basis(loaded)) return shown.update?.((shown.loaded = loaded));
     shown?.stop.abort();
     shown = { loaded, stop: new AbortController() };
-    if (loaded.model.no_model) {
-      const cause = h("p", "Every case goes to people for now. Policies can be tried here once a version is learnt.");
-      return fill(body, emptyState("chart", "There is no model yet", cause));
-    }
-    if (!loaded.curve.rows) {
+    if (!loaded.curve.rows && !loaded.model.no_model) {
       const cause = h(
         "p",
         "It was trained without calibration rows. Train it again with --holdout to explore policies.",
@@ -220,7 +216,7 @@ function explorer({ model, curve, served, perDay }, first, keep, ending, signal)
     fillIfChanged(warningList, answer && warnings(answer.warnings));
     fillIfChanged(refusal, error && h("div.notice.bad", icon("warning"), h("p", sentence(withoutField(error)))));
     fillIfChanged(byClass, answer && classesCard(model.classes, answer.expected));
-    chart.redraw();
+    if (!model.no_model) chart.redraw();
   }
 
   /** @param {Api.PolicyKind} kind */
@@ -228,6 +224,25 @@ function explorer({ model, curve, served, perDay }, first, keep, ending, signal)
   const radios = KIND_NAMES.map((name) => h("input", { type: "radio", name: "kind", onchange: () => choose(name) }));
   change(first ?? model.policy, true);
 
+  const rates = () => [
+    numbers,
+    card(
+      "Risk–coverage curve",
+      legend([
+        ["tried", "This policy"],
+        ["served", "Served"],
+      ]),
+      h("p.axis-title", "Wrong among the accepted"),
+      chart.element,
+      h("p.axis-title.x", "Accepted without a person, surest first"),
+      h(
+        "p.footnote",
+        `From the ${plural(curve.rows, "calibration row")} of version ${curve.version}. A policy that treats classes differently can lie off the curve.`,
+      ),
+    ),
+    warningList,
+    byClass,
+  ];
   const element = h(
     "div.explorer",
     h(
@@ -245,26 +260,7 @@ function explorer({ model, curve, served, perDay }, first, keep, ending, signal)
       ),
       ending.element,
     ),
-    h(
-      "div.column",
-      numbers,
-      card(
-        "Risk–coverage curve",
-        legend([
-          ["tried", "This policy"],
-          ["served", "Served"],
-        ]),
-        h("p.axis-title", "Wrong among the accepted"),
-        chart.element,
-        h("p.axis-title.x", "Accepted without a person, surest first"),
-        h(
-          "p.footnote",
-          `From the ${plural(curve.rows, "calibration row")} of version ${curve.version}. A policy that treats classes differently can lie off the curve.`,
-        ),
-      ),
-      warningList,
-      byClass,
-    ),
+    h("div.column", model.no_model ? emptyState("chart", "There is no model yet", h("p", NO_RATES)) : rates()),
   );
   /** @param {Loaded} next */
   function update(next) {
