@@ -87,7 +87,8 @@ def _column(table: Table, described: Mapping[str, Any]) -> Sequence[Any]:
     if seen_rows and isinstance(feature, CategoryFeature):
         code = coder_of(feature)
         if new := sorted(cell for cell in set(sent) if code(cell) == UNSEEN):
-            warn(f"{table.path}, column {show(name)}: the model has no category {show_all(new)}; stored as written")
+            where, cause = f"{table.path}, column {show(name)}", "new, or too rare in its training rows"
+            warn(f"{where}: the model has no category {show_all(new)} ({cause}); stored as written")
     return sent
 
 

@@ -74,6 +74,8 @@ class Loop:
                 if self._shadowing:
                     self._shadowing.add_decisions(rows, made, player.cases[rows])
                     self._shadowing.add_labels(self._truth[: player.labelled])
+            if self.runs and self.runs[-1].state == "shadow":
+                self.runs[-1].reason = "The table ended before the gate had decided."
             return player.finish()
 
     def _advance(self) -> bool:
@@ -99,9 +101,7 @@ class Loop:
     def _train(self, rows: LabelledRows) -> None:
         number = max(run.version or 0 for run in self.runs) if self.runs else 0
         number, seed = max(number, self._first.version) + 1, 1000 * self._seed + len(self.runs)
-        self.runs.append(
-            run := Run(self._player.decided, len(rows), "shadow", "The table ended while it was in shadow.")
-        )
+        self.runs.append(run := Run(self._player.decided, len(rows), "shadow", ""))
         try:
             candidate, run.learnt = self._versions.learn(self.served, number, rows, seed)
         except DemurError as error:

@@ -44,8 +44,8 @@ def class_rows(simulation: Simulation, figures: dict[str, Any]) -> list[tuple[st
 def run_line(run: Run) -> str:
     name = f"version {run.version}" if run.version else "no version"
     served = f", served from row {run.promoted_at_row + 1:,}" if run.promoted_at_row is not None else ""
-    reason = "" if run.state == "shadow" else f" {run.reason}"
     state = run.state.replace("_", " ")
+    reason = run.reason and f" {run.reason}"
     return f"After row {run.trained_at_row:,}, {name} from {run.labels:,} labels{served}: {state}.{reason}"
 
 
