@@ -1,14 +1,17 @@
 """`demur learn` beside a running service. An imported model is recalibrated, which is quick and needs no torch."""
 
+import asyncio
 import json
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
 
 from demur.client import Client
 from demur.db import open_database
+from demur.learning.learner import Learner
 from tests.support.learning import Learning, write_imported
 from tests.support.server import wait_until
 
@@ -46,6 +49,7 @@ def test_a_better_version_waits_for_its_owner_and_is_rolled_back_when_it_does_wo
     assert server.api.metric("demur_learning_ready", model=model.model) == 1
     model.change(version=2, learning={"every_labels": 1000})
     assert model.states() == [(2, "promoted")]  # before any learner has seen it
+    assert model.runs()[0]["reason"].startswith("An owner promoted it. It passed the gate: its risk was 0.")
     assert model.settings()["learning"]["promote"] == "ask"
     model.learn()
     assert server.api.predict(model.model, [[1.0]])[0]["label"] == "bad"
@@ -100,6 +104,7 @@ def test_a_failed_training_is_recorded_and_serving_goes_on(learning, server):
     assert (run["number"], run["state"], run["version"]) == (2, "failed", None)
     assert 'every label to learn from is "bad"' in run["reason"]
     assert server.api.metric("demur_learning_failed", model=model.model) == 1
+    assert "tried again within an hour" in server.api.read(f"/v1/models/{model.model}/learning")["status"]
     assert server.api.predict(model.model, [[5.0]])[0]["label"] == "good"
 
 
@@ -108,11 +113,15 @@ def test_a_killed_learner_and_two_at_once_make_one_version_and_one_promotion(lea
     model.traffic(120, good_from=3)
     with model.start() as killed:
         (child,) = wait_until(psutil.Process(killed.pid).children)
+        wait_until(lambda: "demur_training.learning" in child.cmdline())
         child.suspend()
+        rows = Path(child.cmdline()[-1])
+        assert (rows / "lessons.jsonl").exists()
         killed.kill()
         child.resume()
         wait_until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
     assert model.states() == [(None, "training")]
+    assert not rows.exists()
     with closing(open_database(server.database)) as database:
         database.write(lambda tx: tx.run("UPDATE learning_runs SET lease_expires_at = 0 WHERE state = 'training'"))
 
@@ -152,3 +161,42 @@ def test_an_owners_shadow_is_left_alone_and_old_candidates_are_removed(learning,
     model.learn()
     assert (model.runs()[0]["reason"], model.settings()["shadow"]) == ("An owner ended its shadow.", 3)
     assert "which an owner chose" in server.api.read(f"/v1/models/{model.model}/learning")["status"]
+
+
+def test_a_shadow_that_has_yet_to_score_its_traffic_is_not_replaced(learning, server):
+    model = learning(every_labels=20)
+    model.traffic(25, good_from=2)
+    model.learn()
+    model.trial(30, good_from=2)
+    wait_until(lambda: model.runs()[0]["gate"]["labels"] == 30)
+    with closing(open_database(server.database)) as database:  # As if the verdicts had come before the scores.
+        for table in ("shadow_cases", "shadow_tallies", "comparisons"):
+            database.write(lambda tx, table=table: tx.run(f"DELETE FROM {table}"))
+    model.learn()
+    assert model.states() == [(2, "shadow")]
+
+
+def test_a_running_learner_is_seen_as_soon_as_another_model_learns(learning, server, tmp_path):
+    learning()
+    with closing(Learner(open_database(server.database), Path(server.models), str(tmp_path))) as learner:
+
+        async def look_twice():
+            await learner.run_once()
+            later = learning()
+            await learner.run_once()
+            return later
+
+        later = asyncio.run(look_twice())
+    assert server.api.read(f"/v1/models/{later.model}/learning")["learner_running"]
+
+
+def test_a_trained_model_that_learns_asks_for_its_training_rows(learning, server, add_model):
+    def warnings(name):
+        return server.api.read(f"/v1/models/{name}/learning")["warnings"]
+
+    trained = Learning(server, add_model("[learning]"))
+    (warning,) = warnings(trained.model)
+    assert f"demur examples add {trained.model}" in warning
+    server.api.call("POST", f"/v1/models/{trained.model}/examples", {"instances": [[9, "gold"]], "labels": ["good"]})
+    assert warnings(trained.model) == warnings(learning().model) == []
+    trained.change(learning=None)

@@ -34,6 +34,7 @@ class Learner:
         self._steps = Steps(self._database, self._sources, training, database.read(lambda tx: tx.now()))
         self._problems: dict[str, str] = {}
         self._visited = -_VISIT_SECONDS
+        self._visited_models: list[str] = []
 
     async def run_once(self) -> bool:
         """Does all that is due. Returns whether every model could be looked at, and no training failed."""
@@ -72,10 +73,10 @@ class Learner:
         await self._sources.refresh()
         models = await self._database.read(_learning_models)
         self._steps.keep_only(models)
-        if time.monotonic() - self._visited >= _VISIT_SECONDS:
+        if models != self._visited_models or time.monotonic() - self._visited >= _VISIT_SECONDS:
             await self._database.write(runs.note_visits, [model for model in models if model not in self._problems])
             await asyncio.to_thread(self._sources.pushed.cache.sweep)
-            self._visited = time.monotonic() if models else self._visited
+            self._visited, self._visited_models = time.monotonic(), models
         return models
 
     async def _catch_up(self, name: str) -> None:

@@ -45,7 +45,7 @@ def next_step(trial: Trial, learning: Learning, new_labels: int) -> Step | None:
             return Step("rolled_back", f"It did worse in service than the version before: {_risks(skill, 0)}.")
         watched = min(every, _WATCHED)
         if due and trial.labels_since >= watched and (skill.labels >= watched / 2 or trial.idle):
-            return Step("promoted", f"It was not found worse in service: {_risks(skill, 0)}.")
+            return Step("promoted", f"It was not proven worse in service: {_risks(skill, 0)}.")
         return None
     if Claim.SERVED_BETTER in skill.proven:
         return Step("dropped", f"It was worse than the served version: {_risks(skill, 1)}.")
@@ -92,4 +92,5 @@ def _is_more_than_vague(trial: Trial) -> bool:
 def _risks(skill: Skill, own: int) -> str:
     if skill.risks is None:
         return "no label came for the decisions that both scored"
-    return f"its risk was {skill.risks[own]:.3g} against {skill.risks[1 - own]:.3g}, on {skill.labels:,} later labels"
+    risks = [f"{round(risk, 4):.3g}" for risk in skill.risks]  # Rounding first avoids an exponent.
+    return f"its risk was {risks[own]} against {risks[1 - own]}, on {skill.labels:,} later labels"

@@ -9,6 +9,7 @@ from prometheus_client.core import GaugeMetricFamily
 from demur.bundle.folder import Model
 from demur.db.database import Transaction
 from demur.learning import counting, plan, runs
+from demur.learning.job import method_for
 from demur.learning.runs import Run
 from demur.learning.shapes import Gate, LearningAnswer, LearningRun
 from demur.learning.situation import Situation
@@ -32,6 +33,7 @@ def report(tx: Transaction, model: Model) -> LearningAnswer:
         runs=listed,
         enabled=learning is not None,
         status=_status(situation, listed) if learning else "Learning is off for this model.",
+        warnings=_warnings(tx, model),
         labels=situation.counted + counting.examples_since(tx, model.name, 0),
         new_labels=situation.new_labels,
         every_labels=learning.every_labels if learning else None,
@@ -86,7 +88,23 @@ def _status(situation: Situation, listed: list[LearningRun]) -> str:
         return f"Version {last.version} is being watched in service. The next training follows."
     if (shadow := shadow_of(situation.model)) and not (last and last.gate):
         return f"Nothing is trained while version {shadow}, which an owner chose, is the shadow."
-    return f"The next training begins after {missing:,} more labels." if missing > 0 else "A training is due."
+    if missing <= 0:
+        return "A training is due."
+    more = f"{missing:,} more {'label' if missing == 1 else 'labels'}"
+    if last and last.state == "failed":
+        return f"Training is tried again within an hour, or after {more}."
+    return f"The next training begins after {more}."
+
+
+def _warnings(tx: Transaction, model: Model) -> list[str]:
+    manifest = model.bundle.manifest
+    from_train = method_for(manifest) == "retrained" and not (manifest.no_model or manifest.is_learnt)
+    if not (model.settings.learning and from_train) or counting.examples_since(tx, model.name, 0):
+        return []
+    return [
+        f"The learner does not have the rows that version {model.version} was trained on, so its first versions will "
+        f"probably be worse. Unless their labels are out of date, add them: demur examples add {model.name} FILE"
+    ]
 
 
 def _time(seconds: float | None) -> datetime | None:

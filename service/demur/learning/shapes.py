@@ -37,6 +37,7 @@ class LearningAnswer(ResponseBody):
     runs: list[LearningRun] = Field(description="The newest first; at most 200.")
     enabled: bool = Field(description="Whether the settings have a `learning` table.")
     status: str = Field(description="What happens next, as a sentence.")
+    warnings: list[str] = Field(description="What an owner should do so that it learns well.")
     labels: int = Field(description="Every label and example that the model was given, erased ones too.")
     new_labels: int = Field(description="Those that came since the last training began.")
     every_labels: int | None

@@ -65,7 +65,7 @@ class Situation:
         if not self.current:
             return None
         if run.version == served and run.state != "promoted":
-            return Step("promoted", "An owner promoted it.")
+            return Step("promoted", "An owner promoted it." + (f" {run.reason}" if run.state == "ready" else ""))
         if run.state in ("shadow", "ready") and served != run.base:
             return Step("dropped", f"An owner put version {served} in service.")
         if run.state in ("shadow", "ready") and shadow != run.version:

@@ -2,6 +2,7 @@
 
 import logging.config
 import os
+import shutil
 import sys
 import threading
 from contextlib import redirect_stderr
@@ -21,7 +22,8 @@ from demur_training.learning.rows import LabelledRows
 
 
 def main(folder: Path) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    ending = threading.Lock()
+    threading.Thread(target=_end_with_parent, args=[folder, ending], daemon=True).start()
     logging.config.dictConfig(logs.CONFIG)
     try:
         # Progress and warnings may quote users' values, and would break a log of JSON lines.
@@ -34,7 +36,8 @@ def main(folder: Path) -> None:
         if cause is None:
             logs.exception("training crashed")
         outcome = Outcome(failure=cause or f"an unexpected {type(error).__name__}; the learner's log has its place")
-    (folder / OUTCOME).write_text(outcome.model_dump_json())
+    with ending:
+        (folder / OUTCOME).write_text(outcome.model_dump_json())
 
 
 def learn(job: Job, folder: Path) -> Learnt:
@@ -61,8 +64,11 @@ def _rows(job: Job, folder: Path) -> LabelledRows:
     return LabelledRows(cells, labels, copies, stands_for)
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(folder: Path, ending: threading.Lock) -> None:
+    """A parent that was killed has not removed the folder, which holds users' rows."""
     os.read(sys.stdin.fileno(), 1)
+    ending.acquire()  # The training may fail for want of its files, and must not end the process before all are gone.
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 

@@ -23,6 +23,7 @@ export function nextCard(page) {
         ["Start ", h("code", "demur learn"), " beside the service."],
         seen && ` One was last seen on ${dateTime(seen)}.`,
       ),
+    learning.warnings.map((text) => notice("warn", text)),
     !!ready && propose && h("button.primary", { type: "button", onclick: promote }, `Promote version ${ready}…`),
     every !== null &&
       h(

@@ -44,7 +44,10 @@ function item(run) {
       "div.about",
       h(
         "p.name",
-        h("strong", version === null ? `Training ${run.number}` : `Version ${version}`),
+        h(
+          "strong",
+          version === null ? (state === "training" ? "New version" : "No new version") : `Version ${version}`,
+        ),
         h(`span.pill.${tone}`, text),
         state === "promoted" && gate && h("span.pill.plain", "Watched for a rollback"),
         h("time.by", { datetime: at }, dateTime(at)),
@@ -81,10 +84,12 @@ function learntFrom({ method, examples, decisions, calibrated_on: held, half_lif
 function gateFacts({ labels, risk, other_risk: other }, { base }) {
   /** @type {(title: string, value: string) => HTMLElement} */
   const fact = (title, value) => h("div", h("dt", title), h("dd", value));
+  /** @param {number | null} value */
+  const rounded = (value) => number(value && +value.toFixed(4));
   return h(
     "dl.facts.gate",
     fact("Compared on", plural(labels, "label")),
-    fact("Its risk", number(risk)),
-    fact(`Risk of version ${base}`, number(other)),
+    fact("Its risk", rounded(risk)),
+    fact(`Risk of version ${base}`, rounded(other)),
   );
 }

@@ -88,6 +88,7 @@ declare namespace Api {
   type PolicyKind = "cost" | "max_reject_rate" | "max_error_rate" | PerClassKind;
 
   interface Expected {
+    rows: number;
     error_rate: number | null;
     reject_rate: number | null;
     review_rate: number | null;

@@ -37,6 +37,7 @@ declare namespace Api {
     runs: LearningRun[];
     enabled: boolean;
     status: string;
+    warnings: string[];
     labels: number;
     new_labels: number;
     every_labels: number | null;
