@@ -15,7 +15,8 @@ import numpy as np
 import pytest
 
 from demur import errors
-from demur.client import AsyncClient, Client, PartlyDecided, async_client
+from demur.client import AsyncClient, Client, PartlyDecided
+from demur.client.calls import polling
 from demur.errors import Conflict, InvalidInput, NotFound, Unavailable
 from tests.support.bundles import write_scores
 from tests.support.relay import Relay
@@ -167,8 +168,8 @@ def test_waiting_loops_escalate_a_case_only_if_more_than_one_leaves_it(
         if len(pauses) % 10 == 0:
             raise TimeoutError
 
-    monkeypatch.setattr(async_client, "_pace", stop_at_every_tenth_pause)
-    monkeypatch.setattr(async_client, "_POLL_SECONDS", 0)
+    monkeypatch.setattr(polling, "pace", stop_at_every_tenth_pause)
+    monkeypatch.setattr(polling, "LONGEST_SECONDS", 0)
     with Client(server.url) as client:
         for name in names:
             loop = client.reviews(model, reviewer=name)

@@ -7,7 +7,8 @@
 `AsyncClient` has the same methods, to be awaited. Both raise the errors of `demur.errors`.
 """
 
-from demur.client.async_client import AsyncClient, PartlyDecided
+from demur.client.async_client import AsyncClient
+from demur.client.calls.decisions import PartlyDecided
 from demur.client.responses import (
     AddedClass,
     AddedExamples,

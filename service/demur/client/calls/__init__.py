@@ -1,0 +1,1 @@
+"""The client's methods, by what they act on. `AsyncClient` joins them."""
