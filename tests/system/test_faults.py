@@ -4,6 +4,7 @@ import resource
 import signal
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
@@ -55,6 +56,15 @@ def test_two_replicas_on_postgresql_lose_nothing_when_killed_or_when_it_crashes(
     assert done["verdicts"] > 20
     assert done["retries"]["503"]
     assert not any(violations.values()), violations
+
+
+def test_a_worker_that_dies_during_its_health_check_is_replaced_without_waiting_for_the_check(folder):
+    with Server(folder, "--workers", 2) as server:
+        victim, _ = wait_until(lambda: len(workers := server.workers()) == 2 and workers)
+        victim.suspend()
+        time.sleep(0.7)  # The parent asks twice a second, and waits 30 s for an answer.
+        victim.kill()
+        wait_until(lambda: not victim.is_running(), 15)  # The parent has collected it.
 
 
 def test_a_verdict_and_a_request_that_are_sent_again_after_a_restart_count_once(folder, database_url):

@@ -21,6 +21,7 @@ from starlette.types import ASGIApp
 
 from demur import logs, metrics
 from demur.errors import InvalidInput
+from demur.http import workers
 from demur.http.app import create_app
 from demur.http.connections import Connection
 from demur.jobs import schedule
@@ -49,7 +50,7 @@ def serve(options: Options, starting: Callable[[], None] = lambda: None) -> None
             os.environ[metrics.SHARED_FOLDER] = stack.enter_context(
                 tempfile.TemporaryDirectory(prefix="demur-metrics-")
             )
-        uvicorn.run(
+        config = uvicorn.Config(
             f"{__name__}:worker",
             factory=True,
             host=options.host,
@@ -66,6 +67,7 @@ def serve(options: Options, starting: Callable[[], None] = lambda: None) -> None
             timeout_graceful_shutdown=_DRAIN_SECONDS,
             timeout_worker_healthcheck=30,
         )
+        workers.run(config)
 
 
 def worker() -> ASGIApp:
