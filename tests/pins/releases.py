@@ -75,6 +75,18 @@ def readings(api, ids):
     }
 
 
+def load(release, url):
+    """Fills an empty database with what the release stored in that kind of store. Returns the store's name."""
+    store = url.partition(":")[0]
+    content = gzip.decompress((release / f"{store}.gz").read_bytes())
+    if store == "sqlite":
+        Path(url.removeprefix("sqlite:///")).write_bytes(content)
+    else:
+        command = [postgres.programs() / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", url]
+        subprocess.run(command, input=content, check=True, stdout=subprocess.DEVNULL)
+    return store
+
+
 def _demur(*arguments):
     return subprocess.check_output([sys.executable, "-m", "demur", *map(str, arguments)], text=True).strip()
 

@@ -1,9 +1,7 @@
 """What users stored with each release opens whole. The folders under stored/ never change."""
 
-import gzip
 import json
 import shutil
-import subprocess
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
@@ -12,7 +10,6 @@ import pytest
 
 from demur.db import connect, schema
 from tests.pins import releases
-from tests.support import postgres
 from tests.support.server import Server
 
 RELEASES = sorted(Path(__file__).with_name("stored").iterdir(), key=lambda folder: int(folder.name))
@@ -36,21 +33,15 @@ def in_row_order(reviews):
     return [review for _, own in requests for review in sorted(own, key=lambda each: int(each["id"].partition("-")[2]))]
 
 
-def load(release, url):
-    store = url.partition(":")[0]
-    content = gzip.decompress((release / f"{store}.gz").read_bytes())
-    if store == "sqlite":
-        Path(url.removeprefix("sqlite:///")).write_bytes(content)
-    else:
-        command = [postgres.programs() / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", url]
-        subprocess.run(command, input=content, check=True, stdout=subprocess.DEVNULL)
-    return store
-
-
+@pytest.mark.parametrize("way", ["in place", "from a backup"])
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-def test_a_releases_models_and_database_serve_as_they_did(release, database_url, tmp_path, demur):
+def test_a_releases_models_and_database_serve_as_they_did(release, way, database_url, tmp_path, demur):
     expected = json.loads((release / "expected.json").read_text())
-    own = expected[load(release, database_url)]
+    if way == "in place":
+        own = expected[releases.load(release, database_url)]
+    else:  # test_released_code.py shows that the stored SQLite file holds what the release's `demur backup` wrote.
+        own = expected[releases.load(release, f"sqlite:///{tmp_path}/backup.db")]
+        demur("restore", tmp_path / "backup.db", "--database", database_url)
     shutil.copytree(release / "models", tmp_path / "models")
     with Server(tmp_path, database=database_url) as server:
         api = server.client(own["keys"]["a"])
@@ -74,7 +65,7 @@ def test_a_releases_models_and_database_serve_as_they_did(release, database_url,
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 def test_no_released_migration_was_edited(release, tmp_path):
     query = "SELECT sql FROM sqlite_schema ORDER BY name"
-    load(release, old := f"sqlite:///{tmp_path}/old.db")
+    releases.load(release, old := f"sqlite:///{tmp_path}/old.db")
     with closing(connect(old)) as released, closing(connect(f"sqlite:///{tmp_path}/new.db")) as fresh:
         fresh.write(schema.upgrade, released.read(schema.version))
         assert released.read(lambda tx: tx.run(query)) == fresh.read(lambda tx: tx.run(query))
