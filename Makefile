@@ -4,7 +4,7 @@ PORT ?= 8000
 DEV := .venv/bin
 INSTALL = $(PYTHON) -m venv $(@D) && $(@D)/bin/python -m pip install --quiet -c constraints.txt -e
 
-.PHONY: demo up down test lint models speed soak pins
+.PHONY: demo up down test lint models speed soak peers pins
 
 demo: .venv-demo/installed  ## serve the demo models and their simulated weeks; installs no torch
 	.venv-demo/bin/demur demo --port $(PORT)
@@ -36,9 +36,14 @@ soak: .venv/installed  ## the long run under faults
 	$(DEV)/python -m benchmarks.faults
 	$(DEV)/python -m benchmarks.large_bundle
 
+# It needs Debian's firefox-esr, prometheus and prometheus-alertmanager on the PATH, and conda-forge's geckodriver,
+# etcd, kubernetes-server and kubernetes-client. docs/how-to/contributing.md says how to install them.
+peers: .venv/peers-installed  ## beside a real Kubernetes API server, Alertmanager and Firefox
+	$(DEV)/pytest tests/peers
+
 pins:  ## move constraints.txt to the newest versions, torch aside
 	$(PYTHON) -m venv --clear .venv-pins
-	.venv-pins/bin/python -m pip install --quiet "$$(grep ^torch== constraints.txt)" ".[dev]"
+	.venv-pins/bin/python -m pip install --quiet "$$(grep ^torch== constraints.txt)" ".[dev,peers]"
 	.venv-pins/bin/python -m pip list --format freeze --exclude demur --exclude pip --exclude setuptools \
 		| sed 's/+cpu$$//' > constraints.txt
 
@@ -48,6 +53,10 @@ pins:  ## move constraints.txt to the newest versions, torch aside
 
 .venv/installed: pyproject.toml constraints.txt
 	$(INSTALL) ".[dev]"
+	touch $@
+
+.venv/peers-installed: .venv/installed
+	$(INSTALL) ".[dev,peers]"
 	touch $@
 
 node_modules/.package-lock.json: package.json package-lock.json

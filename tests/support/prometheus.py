@@ -29,9 +29,11 @@ def rules_in(name):
 class Prometheus:
     """It scrapes every two seconds, and alerts do not wait out their `for`: promtool tests that."""
 
-    def __init__(self, folder, servers, key):
+    def __init__(self, folder, servers, key, alertmanager=None):
         config = yaml.safe_load((DEPLOY / "prometheus" / "prometheus.yml").read_text())
         config["global"] = {"scrape_interval": "2s", "evaluation_interval": "1s"}
+        if alertmanager:
+            config["alerting"] = {"alertmanagers": [{"static_configs": [{"targets": [alertmanager]}]}]}
         (job,) = config["scrape_configs"]
         job["static_configs"] = [{"targets": [f"127.0.0.1:{server.port}" for server in servers]}]
         job["authorization"]["credentials_file"] = str(folder / "key")
