@@ -23,6 +23,7 @@ def key_of(server):
     with closing(open_database(server.database)) as database:
         made = {role: database.write(keys.create, role, role) for role in ("admin", "owner", "reviewer")}
         made["stranger"] = database.write(keys.create, "stranger", "admin", ["another"])
+        made["fr"] = database.write(keys.create, "fr", "owner", queues=["fr"])
     wait_until(lambda: server.api.get("/v1/me").status_code == 401)
     return made
 
@@ -152,6 +153,31 @@ def test_an_admin_makes_a_known_answer_of_a_settled_decision_in_their_scope(serv
     assert list(admin.examples(model, known_answer=True)) == [made]
     admin.erase(decision.id)
     assert list(admin.examples(model)) == []
+
+
+def test_a_key_for_other_queues_neither_lists_nor_removes_a_known_answer_from_a_decision(
+    server, key_of, admin, add_model
+):
+    model, made = add_model(), {}
+    admin.add_examples(model, [[1, "gold"]], ["good"], context=["uploaded"], known_answers=True)
+    for amount, queue in ((0.1, "de"), (0.2, "fr")):
+        (decision,) = admin.predict(model, [[amount, "gold"]], context=[queue], queue=queue)
+        admin.correct(decision.id, "bad")
+        made[queue] = admin.make_known_answer(decision.id)
+    with Client(server.url, key_of["fr"]) as limited:
+        assert sorted(example.context for example in limited.examples(model)) == ["fr", "uploaded"]
+        assert not limited.remove_example(model, made["de"].id)
+        assert limited.remove_examples(model, known_answer=True) == 2
+    assert list(admin.examples(model)) == [made["de"]]
+
+
+def test_a_removal_with_an_unknown_parameter_is_refused(server, key_of, admin, add_model):
+    model, api = add_model(), server.client(key_of["owner"])
+    admin.add_examples(model, [UNSURE], ["good"])
+    (example,) = admin.examples(model)
+    for rest in ("?known_answer=false&label=bad", f"/{example.id}?label=bad"):
+        assert "label: is not a known" in api.call("DELETE", f"/v1/models/{model}/examples{rest}", status=422)["detail"]
+    assert admin.count_examples(model).examples == 1
 
 
 def test_texts_and_a_folder_of_images_become_known_answers(server, key_of, admin, add_model, examples, tmp_path):

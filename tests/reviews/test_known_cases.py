@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from demur.auth.scopes import EVERYTHING
+from demur.auth.scopes import EVERYTHING, Scope
 from demur.decisions import correcting, erasure
 from demur.errors import Conflict, DemurError, LeaseTaken, ReviewCancelled
 from demur.events import outbox
 from demur.examples import adding, stored
 from demur.registry import bundles
-from demur.reviews import known_answers, leases, lifecycle, listing, queue
+from demur.reviews import claiming, known_answers, leases, lifecycle, listing, queue
 from tests.support.reviewers import (
     FIRST_KNOWN,
     act,
@@ -32,8 +32,8 @@ def seen_counts(model, reviewer="r1"):
     return own.pending, own.available, own.escalated
 
 
-def stored_text(database):
-    tables = ("examples", "reviews", "history", "known_cases")
+def stored_text(database, *tables):
+    tables = tables or ("examples", "reviews", "history", "known_cases")
     return str([database.read(lambda tx, table=table: tx.run(f"SELECT * FROM {table}")) for table in tables])
 
 
@@ -60,7 +60,7 @@ def test_nobody_gets_a_known_answer_twice_even_if_it_is_removed_and_added_again(
         assert seen_counts(model, reviewer) == (12, 12, 0)
         given = [case.instance["x"] - FIRST_KNOWN for case in work(model, reviewer) if is_known(case)]
         assert sorted(given) == [0, 1, 2, 3]
-    assert model.database.write(stored.remove_some, "m", True, 100) == 4
+    assert model.database.write(stored.remove_some, EVERYTHING, "m", True, 100) == 4
     add_known(model, 5)
     model.record([REJECTED] * 8)
     assert [case.instance["x"] - FIRST_KNOWN for case in work(model, "r1") if is_known(case)] == [4]
@@ -187,10 +187,10 @@ def test_a_corrected_known_answer_clears_the_reviewers_who_were_right(model):
     add_known(model, 1, "a")
     model.record([REJECTED])
     work(model, "r1")
-    (example,), _ = model.database.read(stored.page, "m", True, 9, None)
+    (example,), _ = model.database.read(stored.page, EVERYTHING, "m", True, 9, None)
     assert (example.verdicts, example.missed, errors_by_source(model, "r1")) == (1, 1, {"known_answers": (1, 1)})
     assert add_known(model, 1, "b").replaced == 1
-    (example,), _ = model.database.read(stored.page, "m", True, 9, None)
+    (example,), _ = model.database.read(stored.page, EVERYTHING, "m", True, 9, None)
     assert (example.label, example.missed, errors_by_source(model, "r1")) == ("b", 0, {"known_answers": (0, 1)})
 
 
@@ -240,6 +240,33 @@ def test_retention_removes_old_cases_and_the_known_answers_from_old_decisions_bu
     assert database.write(known_answers.remove_old, "m", 3600, 100) == 0
     assert database.write(known_answers.remove_old, "m", -1, 100) == 3
     assert database.read(lambda tx: tx.run("SELECT DISTINCT kind FROM reviews")) == [("review",)]
-    assert [each.decision for each in database.read(stored.page, "m", None, 9, None)[0]] == [None]
+    assert [each.decision for each in database.read(stored.page, EVERYTHING, "m", None, 9, None)[0]] == [None]
     model.record([REJECTED])
     assert not any(map(is_known, work(model, "r2")))
+
+
+def test_a_known_answer_from_a_decision_stays_in_that_decisions_queue(database, model):
+    (decision,) = model.record([REJECTED], contexts=["a secret"], queue="de")
+    work(model, "r1")
+    database.write(adding.add_decision, decision, EVERYTHING, "admin")
+    add_known(model, 1, context=b'"uploaded"')
+    configure(model, known_answer_rate=0.5)
+    for name, known in (("fr", ["uploaded"]), ("de", ["a secret", "uploaded"])):
+        model.record([REJECTED] * 4, queue=name)
+        scope = Scope(queues=(name,))
+        assert database.read(queue.lengths, scope, name, False, True)[0].available == 4 + len(known)
+        claimed = database.write(claiming.claim, scope, name, "m", 20, None)
+        assert sorted(case.context for case in claimed if case.context) == known
+
+
+@pytest.mark.parametrize("by_retention", [False, True])
+def test_the_digest_of_a_removed_known_answer_goes_with_its_decision(database, model, made_known, by_retention):
+    model.resolve(model.claim("r2")[0], "b")
+    digest = database.read(lambda tx: tx.value("SELECT digest FROM examples"))
+    assert database.write(stored.remove_some, EVERYTHING, "m", True, 9) == 1
+    assert digest in stored_text(database)  # If it is made again, those who have seen it still do not get it.
+    if by_retention:
+        database.write(known_answers.remove_old, "m", -1, 100)
+    else:
+        database.write(erasure.erase, made_known, EVERYTHING, "caller")
+    assert [text for text in (digest, made_known) if text in stored_text(database, "known_cases")] == []

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from demur.auth.scopes import Scope
-from demur.db.database import Transaction
+from demur.auth.scopes import EVERYTHING, Scope
+from demur.db.database import Row, Transaction
 from demur.decisions import reading
 from demur.errors import Conflict, InvalidInput
 from demur.examples import stored
@@ -20,7 +20,7 @@ from demur.registry.review_settings import settings_of
 from demur.reviews import known_answers, lifecycle
 
 _COLUMNS = """model, bundle, author, created_at,
-    id, digest, label, copies, known, suggestion, decision, instance, context"""
+    id, digest, label, copies, known, suggestion, decision, queue, instance, context"""
 _UPDATE = """ON CONFLICT (model, id) DO UPDATE SET bundle = excluded.bundle, label = excluded.label,
     copies = excluded.copies, known = excluded.known, suggestion = excluded.suggestion,
     instance = excluded.instance, context = excluded.context"""
@@ -37,7 +37,13 @@ class NewExample:
     copies: int = 1
     known: bool = False
     suggestion: int = -1
-    decision: str | None = None
+    decision: str | None = None  # These two are set if it is made from a decision.
+    queue: str | None = None
+
+    @property
+    def row(self) -> Row:
+        judging = self.label, self.copies, int(self.known), self.suggestion
+        return self.id, self.digest, *judging, self.decision, self.queue, self.instance, self.context
 
     @classmethod
     def of(cls, bundle: StoredBundle, values: Sequence[Any], context: bytes | None, label: int) -> "NewExample":
@@ -71,11 +77,7 @@ def add(tx: Transaction, bundle: StoredBundle, examples: Sequence[NewExample], a
         else:
             changed.append(new)
     shared = bundle.model, bundle.id, author, tx.now()
-    rows = [
-        (*shared, e.id, e.digest, e.label, e.copies, int(e.known), e.suggestion, e.decision, e.instance, e.context)
-        for e in changed
-    ]
-    tx.insert("examples", _COLUMNS, rows, _UPDATE)
+    tx.insert("examples", _COLUMNS, [(*shared, *each.row) for each in changed], _UPDATE)
     marked = [each for each in merged.values() if each.known]
     return AddedExamples(
         added=len(merged) - len(before),
@@ -105,7 +107,7 @@ def _replace_other_answers(tx: Transaction, bundle: StoredBundle, known: Sequenc
     rows = tx.run_in(query, list(names), bundle.model)
     bundles = {each: get_bundle(tx, each) for each in {row[2] for row in rows}}
     wrong = [example for example, digest, own, label in rows if bundles[own].classes[label] != names[digest]]
-    stored.remove(tx, bundle.model, wrong)
+    stored.remove(tx, EVERYTHING, bundle.model, wrong)
     known_answers.relabel(tx, bundle.model, names)
     return len(wrong)
 
@@ -147,10 +149,11 @@ def add_decision(tx: Transaction, decision: str, scope: Scope, author: str) -> t
     if bundle.score_only and context is None:
         raise Conflict("this decision has only scores and no context, so a reviewer would have nothing to judge")
     new = NewExample.of(bundle, instance, to_json(context), bundle.classes.index(name))
-    new = replace(new, id=_hash(decision), known=True, suggestion=found.result.suggestion, decision=decision)
+    new = replace(new, id=_hash(decision), decision=decision, queue=found.queue)
+    new = replace(new, known=True, suggestion=found.result.suggestion)
     add(tx, bundle, [new], author)
 
     seen_by = {author, *(entry.actor for entry in read.history)} - {None, ""}
-    seen = [(bundle.model, new.digest, reviewer, new.id) for reviewer in seen_by]
-    tx.insert("known_cases", "model, digest, reviewer, example", seen, "ON CONFLICT DO NOTHING")
+    seen = [(bundle.model, new.digest, reviewer, new.id, decision) for reviewer in seen_by]
+    tx.insert("known_cases", "model, digest, reviewer, example, made_from", seen, "ON CONFLICT DO NOTHING")
     return bundle.model, new.id

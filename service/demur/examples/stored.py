@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from pydantic_core import from_json
 
+from demur.auth.scopes import Scope
 from demur.db.database import Transaction
 from demur.errors import InvalidInput, show
 from demur.examples.shapes import Example, ExampleCounts
@@ -22,14 +23,14 @@ def is_example_id(text: str) -> bool:
 
 
 def page(
-    tx: Transaction, model: str, known: bool | None, limit: int, cursor: str | None
+    tx: Transaction, scope: Scope, model: str, known: bool | None, limit: int, cursor: str | None
 ) -> tuple[list[Example], str | None]:
     """Returns the examples after the cursor, in the order of their ids, and the next page's cursor if there is one."""
     if cursor and not is_example_id(cursor):
         raise InvalidInput(f"expected the next_cursor of an earlier page, got {show(cursor)}", "cursor")
     query = f"""SELECT id, length(instance) + coalesce(length(context), 0) FROM examples
-                WHERE model = ? AND id > ? AND {_only(known)} ORDER BY id LIMIT ?"""
-    following, shown, size = tx.run(query, model, cursor or "", limit + 1), [], 0
+                WHERE model = ? AND id > ? AND {_only(known)} AND {_visible(scope)} ORDER BY id LIMIT ?"""
+    following, shown, size = tx.run(query, model, cursor or "", *scope.case_values, limit + 1), [], 0
     for example, length in following[:limit]:
         if size < _PAGE_BYTES:
             shown.append(example)
@@ -77,15 +78,21 @@ def count(tx: Transaction, model: str) -> ExampleCounts:
     return ExampleCounts(examples=classes.total(), rows=rows, known_answers=known, classes=dict(classes.most_common()))
 
 
-def remove(tx: Transaction, model: str, ids: Sequence[str]) -> int:
-    rows = tx.run_in("DELETE FROM examples WHERE model = ? AND id IN (...) RETURNING id, digest, known", ids, model)
+def remove(tx: Transaction, scope: Scope, model: str, ids: Sequence[str]) -> int:
+    query = f"DELETE FROM examples WHERE model = ? AND {_visible(scope)} AND id IN (...) RETURNING id, digest, known"
+    rows = tx.run_in(query, ids, model, *scope.case_values)
     known_answers.withdraw(tx, [(model, example, digest) for example, digest, known in rows if known])
     return len(rows)
 
 
-def remove_some(tx: Transaction, model: str, known: bool | None, limit: int) -> int:
-    query = f"SELECT id FROM examples WHERE model = ? AND {_only(known)} LIMIT ? FOR UPDATE"
-    return remove(tx, model, [example for (example,) in tx.run(query, model, limit)])
+def remove_some(tx: Transaction, scope: Scope, model: str, known: bool | None, limit: int) -> int:
+    query = f"SELECT id FROM examples WHERE model = ? AND {_only(known)} AND {_visible(scope)} LIMIT ? FOR UPDATE"
+    return remove(tx, scope, model, [example for (example,) in tx.run(query, model, *scope.case_values, limit)])
+
+
+def _visible(scope: Scope) -> str:
+    """An example that was made from a decision belongs to its queue. The placeholders take `scope.case_values`."""
+    return f"(queue IS NULL OR ({scope.case_condition}))"
 
 
 def _only(known: bool | None) -> str:

@@ -43,24 +43,28 @@ class Examples:
 
         return self._masked(await self._database.write(add))
 
-    async def page(self, model: str, known: bool | None, limit: int, cursor: str | None) -> ExamplesAnswer:
+    async def page(
+        self, who: Principal, model: str, known: bool | None, limit: int, cursor: str | None
+    ) -> ExamplesAnswer:
         await self._database.read(_versions, model)
-        examples, cursor = await self._database.read(stored.page, model, known, limit, cursor)
+        examples, cursor = await self._database.read(stored.page, who.scope, model, known, limit, cursor)
         return ExamplesAnswer(examples=list(map(self._masked, examples)), next_cursor=cursor)
 
     async def count(self, model: str) -> ExampleCounts:
         await self._database.read(_versions, model)
         return await self._database.read(stored.count, model)
 
-    async def remove(self, model: str, example: str) -> int:
+    async def remove(self, who: Principal, model: str, example: str) -> int:
         await self._database.read(_versions, model)
-        return await self._database.write(stored.remove, model, [example] * stored.is_example_id(example))
+        if not stored.is_example_id(example):
+            return 0
+        return await self._database.write(stored.remove, who.scope, model, [example])
 
-    async def remove_all(self, model: str, known: bool | None) -> int:
+    async def remove_all(self, who: Principal, model: str, known: bool | None) -> int:
         """In short transactions, so that predictions do not wait."""
         await self._database.read(_versions, model)
         total = 0
-        while removed := await self._database.write(stored.remove_some, model, known, _REMOVED_AT_ONCE):
+        while removed := await self._database.write(stored.remove_some, who.scope, model, known, _REMOVED_AT_ONCE):
             total += removed
         return total
 

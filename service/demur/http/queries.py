@@ -36,7 +36,7 @@ async def refuse_ignored(request: Request) -> None:
     known = _known(request.scope["route"])
     for name, value in request.query_params.multi_items():
         if name not in known:
-            raise InvalidInput(f"is not a known parameter; this route takes {', '.join(known)}", _shown(name))
+            raise InvalidInput(f"is not a known parameter; this route takes {', '.join(known) or 'none'}", _shown(name))
         if not value:
             raise InvalidInput("must not be blank", name)
         if len(request.query_params.getlist(name)) > 1:

@@ -11,8 +11,10 @@ from demur.records import ids
 from demur.registry.bundles import StoredBundle, bundles_of, get_bundle
 from demur.reviews import checks
 
+# One that was made from a decision stays in that decision's queue, since reviewers of other queues may not see it.
 # The subquery is scalar, so that no planner turns it into a join that reads a whole table.
-_UNSEEN = """model = ? AND known = 1 AND (SELECT count(*) FROM known_cases seen
+_UNSEEN = """model = ? AND known = 1 AND (queue IS NULL OR queue = ?) AND (
+    SELECT count(*) FROM known_cases seen
     WHERE seen.model = examples.model AND seen.digest = examples.digest AND reviewer = ?) = 0"""
 
 
@@ -21,30 +23,34 @@ class KnownAnswer(NamedTuple):
 
     example: str
     digest: str
+    decision: str | None  # the one that it was made from
     label: int
     suggestion: int
     instance: bytes
     context: bytes | None
 
 
-def choose(tx: Transaction, bundle: StoredBundle, reviewer: str) -> KnownAnswer | None:
+def choose(tx: Transaction, bundle: StoredBundle, queue: str, reviewer: str) -> KnownAnswer | None:
     """A random one that this reviewer has not seen. It is locked, so that an erasure waits for its copy to exist."""
-    query = f"""SELECT id, digest, bundle, label, suggestion, instance, context FROM examples
+    query = f"""SELECT id, digest, decision, bundle, label, suggestion, instance, context FROM examples
                 WHERE {_UNSEEN} AND ({_fitting(tx, bundle)}) AND digest >= ?
                 ORDER BY digest LIMIT 1 FOR UPDATE SKIP LOCKED"""
-    row = tx.one(query, bundle.model, reviewer, secrets.token_hex(8)) or tx.one(query, bundle.model, reviewer, "")
+    unseen = bundle.model, queue, reviewer
+    row = tx.one(query, *unseen, secrets.token_hex(8)) or tx.one(query, *unseen, "")
     if row is None:
         return None
-    example, digest, own_id, label, suggestion, instance, context = row
+    example, digest, decision, own_id, label, suggestion, instance, context = row
     own = get_bundle(tx, own_id)
     values = own.by_name(instance) or {}
     label, suggestion = (_index_in(bundle, own.class_name(each)) for each in (label, suggestion))
-    return KnownAnswer(example, digest, label, suggestion, to_json([values[name] for name in bundle.features]), context)
+    instance = to_json([values[name] for name in bundle.features])
+    return KnownAnswer(example, digest, decision, label, suggestion, instance, context)
 
 
-def count_unseen(tx: Transaction, bundle: StoredBundle, reviewer: str, most: int) -> int:
+def count_unseen(tx: Transaction, bundle: StoredBundle, queue: str | None, reviewer: str, most: int) -> int:
+    """With no queue, it counts only the uploaded ones, which every queue can get."""
     query = f"SELECT DISTINCT digest FROM examples WHERE {_UNSEEN} AND ({_fitting(tx, bundle)}) ORDER BY digest LIMIT ?"
-    return int(tx.value(f"SELECT count(*) FROM ({query}) unseen", bundle.model, reviewer, most))
+    return int(tx.value(f"SELECT count(*) FROM ({query}) unseen", bundle.model, queue, reviewer, most))
 
 
 def _fitting(tx: Transaction, bundle: StoredBundle) -> str:
@@ -81,24 +87,25 @@ def follow_decisions(tx: Transaction, labels: Mapping[str, int]) -> None:
         relabel(tx, model, {digest: get_bundle(tx, bundle).classes[labels[decision]]})
 
 
-def withdraw(tx: Transaction, removed: Sequence[Row], forget: bool = False) -> None:
+def withdraw(tx: Transaction, removed: Sequence[Row]) -> None:
     """Cancel the open cases of removed examples, and erase their copies and notes. Reviewers' error counts stay.
 
-    Each row is a model, an example's id and its digest. With `forget`, the digest is erased too.
+    Each row is a model, an example's id and its digest.
     """
+    query = """SELECT review FROM known_cases WHERE model = ? AND digest = ? AND example = ? AND review IS NOT NULL
+               ORDER BY review"""
     for model, example, digest in removed:
-        own, values = "FROM known_cases WHERE model = ? AND digest = ? AND example = ?", (model, digest, example)
-        for (review,) in tx.run(f"SELECT review {own} AND review IS NOT NULL ORDER BY review", *values):
+        for (review,) in tx.run(query, model, digest, example):
             end_case(tx, review, "cancelled")
             tx.run("DELETE FROM history WHERE decision = ?", review)
-        if forget:  # The row is kept under a random digest, so that retention still finds its review.
-            query = "UPDATE known_cases SET digest = ? WHERE model = ? AND digest = ? AND example = ?"
-            tx.run(query, secrets.token_hex(16), *values)
 
 
 def erase_made_from(tx: Transaction, decisions: Sequence[str]) -> None:
-    query = "DELETE FROM examples WHERE decision IN (...) RETURNING model, id, digest"
-    withdraw(tx, tx.run_in(query, decisions), forget=True)
+    """Also erases the digests that known answers left behind when they were removed earlier."""
+    withdraw(tx, tx.run_in("DELETE FROM examples WHERE decision IN (...) RETURNING model, id, digest", decisions))
+    for decision in decisions:  # The rows are kept under a random digest, so that retention still finds their reviews.
+        query = "UPDATE known_cases SET digest = ?, made_from = NULL WHERE made_from = ?"
+        tx.run(query, secrets.token_hex(16), decision)
 
 
 def end_case(tx: Transaction, review: str, state: str) -> None:
@@ -117,6 +124,9 @@ def remove_old(tx: Transaction, model: str, age_seconds: float, limit: int) -> i
     cutoff = ids.first_id_at(tx.now() - age_seconds)
     query = "SELECT decision FROM examples WHERE decision < ? AND (model = ?) IS TRUE LIMIT ? FOR UPDATE SKIP LOCKED"
     decisions = [decision for (decision,) in tx.run(query, cutoff, model, limit)]
+    query = """SELECT DISTINCT made_from FROM known_cases WHERE made_from < ? AND (model = ?) IS TRUE
+               AND (SELECT count(*) FROM examples WHERE decision = made_from) = 0 ORDER BY made_from LIMIT ?"""
+    decisions += [decision for (decision,) in tx.run(query, cutoff, model, limit - len(decisions))]
     erase_made_from(tx, decisions)
 
     query = """SELECT decision FROM reviews WHERE coalesce(lease_expires_at, 0) <= ? AND decision IN (

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from demur.db.database import Transaction
 from demur.records import ids, results
 from demur.records.buckets import DAY
-from demur.registry.bundles import get_bundle
+from demur.registry.bundles import StoredBundle, get_bundle
 from demur.registry.review_settings import ReviewSettings
 from demur.reviews import known_answers, known_schedule
 from demur.reviews.candidates import Candidates
@@ -124,14 +124,14 @@ def _create(tx: Transaction, before: str, reviewer: str) -> str | None:
     if row is None:
         return None
     bundle, (_, queue, kind, request_bytes, needs_second) = get_bundle(tx, row[0]), row
-    if (answer := known_answers.choose(tx, bundle, reviewer)) is None:
+    if (answer := known_answers.choose(tx, bundle, queue, reviewer)) is None:
         return None
     now, rows = tx.now(), (request_bytes or results.SIZE) // results.SIZE
     case = ids.decision_id(ids.new_ids(now, 1)[0], random.randrange(rows))
     if not tx.run(
-        """INSERT INTO known_cases (model, digest, reviewer, example, review, label) VALUES (?, ?, ?, ?, ?, ?)
-           ON CONFLICT DO NOTHING RETURNING 1""",
-        *(bundle.model, answer.digest, reviewer, answer.example, case, answer.label),
+        """INSERT INTO known_cases (model, digest, reviewer, example, made_from, review, label)
+           VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1""",
+        *(bundle.model, answer.digest, reviewer, answer.example, answer.decision, case, answer.label),
     ):
         return None  # Another claim of this reviewer has just taken it.
     suggestion = answer.suggestion if kind == "review" else -1  # An audit never shows one.
@@ -171,8 +171,17 @@ def seeming(
             for queue, real in available.items()
             if real > 0
         }
-        left = known_answers.count_unseen(tx, get_bundle(tx, bundle), reviewer, sum(due.values()))
-        for queue, wanted in due.items():
-            added[queue].update(pending=min(wanted, left), available=min(wanted, left))
-            left = max(left - wanted, 0)
+        for queue, coming in _coming(tx, get_bundle(tx, bundle), reviewer, due).items():
+            added[queue].update(pending=coming, available=coming)
     return added
+
+
+def _coming(tx: Transaction, bundle: StoredBundle, reviewer: str, due: Mapping[str, int]) -> dict[str, int]:
+    """How many of each queue's due cases there are known answers for. The queues share the uploaded ones."""
+    unseen = partial(known_answers.count_unseen, tx, bundle, reviewer=reviewer, most=sum(due.values()))
+    coming: dict[str, int] = {}
+    for queue, wanted in due.items():
+        used = sum(coming.values())
+        shared = min(used, unseen(None)) if used else 0
+        coming[queue] = min(wanted, unseen(queue) - shared) if wanted else 0
+    return coming

@@ -9,6 +9,7 @@ CREATE TABLE examples (
     known INTEGER NOT NULL CHECK (known IN (0, 1)),
     suggestion INTEGER NOT NULL,  -- that version's most probable class, for a known answer; -1: none
     decision TEXT CHECK (decision IS NULL OR known = 1),  -- the decision that it was made from
+    queue TEXT CHECK ((queue IS NULL) = (decision IS NULL)),  -- that decision's; a key without it never sees the example
     author TEXT NOT NULL,
     created_at REAL NOT NULL,
     instance BLOB NOT NULL,  -- JSON: a list
@@ -16,7 +17,7 @@ CREATE TABLE examples (
     PRIMARY KEY (model, id)
 );
 CREATE INDEX examples_by_label ON examples (model, bundle, label, known, copies);
-CREATE INDEX examples_known ON examples (model, digest, bundle, label) WHERE known = 1;
+CREATE INDEX examples_known ON examples (model, digest, bundle, label, queue) WHERE known = 1;
 CREATE INDEX examples_by_decision ON examples (decision) WHERE decision IS NOT NULL;
 
 -- Which reviewer has seen which known answer. The case itself is a row of `reviews`, whose kind is 'known'.
@@ -25,12 +26,14 @@ CREATE TABLE known_cases (
     digest TEXT NOT NULL,
     reviewer TEXT NOT NULL,
     example TEXT NOT NULL,
+    made_from TEXT,  -- the example's decision; erasing that erases the digest, also after the example is removed
     review TEXT,    -- null if they saw it as a real case, or once the review is past retention
     label INTEGER,  -- the right answer, among the classes of the review's bundle
     PRIMARY KEY (model, digest, reviewer),
     CHECK ((review IS NULL) = (label IS NULL))
 );
 CREATE INDEX known_cases_by_review ON known_cases (model, review);
+CREATE INDEX known_cases_by_decision ON known_cases (made_from) WHERE made_from IS NOT NULL;
 
 -- How far each reviewer is in their sequence of known-answer cases; see reviews/known_schedule.py.
 CREATE TABLE known_schedules (

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query
 
 from demur.auth.roles import Role
 from demur.examples.shapes import (
@@ -16,6 +16,7 @@ from demur.examples.shapes import (
 from demur.http.decoding import context_json
 from demur.http.dependencies import Admin, Owner, TheService, allowing
 from demur.http.problems import responses
+from demur.http.queries import refuse_ignored
 
 router = APIRouter(tags=["examples"], responses=responses(404))
 
@@ -32,14 +33,14 @@ async def add_examples(name: str, question: ExamplesQuestion, who: Owner, servic
 @router.get("/v1/models/{name}/examples")
 async def list_examples(
     name: str,
-    _: Owner,
+    who: Owner,
     service: TheService,
     known_answer: KnownAnswer = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     cursor: str | None = None,
 ) -> ExamplesAnswer:
     """A page of examples. It may hold fewer than `limit` if they are large."""
-    return await service.examples.page(name, known_answer, limit, cursor)
+    return await service.examples.page(who, name, known_answer, limit, cursor)
 
 
 @router.get("/v1/models/{name}/examples/counts", dependencies=[allowing(Role.MONITOR)])
@@ -48,18 +49,21 @@ async def count_examples(name: str, service: TheService) -> ExampleCounts:
     return await service.examples.count(name)
 
 
-@router.delete("/v1/models/{name}/examples")
+@router.delete("/v1/models/{name}/examples", dependencies=[Depends(refuse_ignored)])
 async def remove_examples(
-    name: str, _: Owner, service: TheService, known_answer: Annotated[bool, Query(description="Which kind to remove.")]
+    name: str,
+    who: Owner,
+    service: TheService,
+    known_answer: Annotated[bool, Query(description="Which kind to remove.")],
 ) -> RemovedExamples:
     """Remove all the known answers, or all the other examples."""
-    return RemovedExamples(removed=await service.examples.remove_all(name, known_answer))
+    return RemovedExamples(removed=await service.examples.remove_all(who, name, known_answer))
 
 
-@router.delete("/v1/models/{name}/examples/{id}")
-async def remove_example(name: str, id: str, _: Owner, service: TheService) -> RemovedExamples:
+@router.delete("/v1/models/{name}/examples/{id}", dependencies=[Depends(refuse_ignored)])
+async def remove_example(name: str, id: str, who: Owner, service: TheService) -> RemovedExamples:
     """Remove one example, if it is there. A reviewer who has it open is told that the case was withdrawn."""
-    return RemovedExamples(removed=await service.examples.remove(name, id))
+    return RemovedExamples(removed=await service.examples.remove(who, name, id))
 
 
 @router.post("/v1/decisions/{id}/known-answer", responses=responses(409))
