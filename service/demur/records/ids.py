@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 from demur.db.database import Transaction
 
+AFTER_ALL = "~"  # Sorts after every id. Appended to a request's id, it sorts after that request's decisions.
+
 _DECISION = re.compile(r"[0-9a-f]{32}-(0|[1-9][0-9]{0,5})")
 
 

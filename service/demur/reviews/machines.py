@@ -44,7 +44,7 @@ def models_with_kept_reviews(tx: Transaction) -> list[str]:
 
 def hand_over_due(tx: Transaction, model: str, machine_seconds: float, limit: int) -> int:
     """The time counts from the decision, and the setting is the one in force now. So 0 hands everything over."""
-    end = ids.first_id_at(tx.now() - machine_seconds) if machine_seconds else "~"
+    end = ids.first_id_at(tx.now() - machine_seconds) if machine_seconds else ids.AFTER_ALL
     query = f"""SELECT decision FROM reviews WHERE model = ? AND {_KEPT} AND decision < ?
                 ORDER BY decision LIMIT ? FOR UPDATE SKIP LOCKED"""
     due = [decision for (decision,) in tx.run(query, model, end, limit)]

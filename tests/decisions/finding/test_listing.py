@@ -103,6 +103,7 @@ def test_every_combination_of_filters_gives_its_decisions_before_and_after_old_l
             assert listed(database, Filters(outcome=outcome, status=status, label=label), scope) == expected
         database.write(old_labels.fill, 1000)
         assert not database.read(old_labels.any_left)
+    assert database.read(lambda tx: tx.run("SELECT source FROM labels WHERE bundle IS NULL")) == []
 
 
 @pytest.mark.parametrize(

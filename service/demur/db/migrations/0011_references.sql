@@ -15,7 +15,7 @@ CREATE TABLE reference_runs (
 ALTER TABLE labels ADD COLUMN bundle INTEGER;
 ALTER TABLE labels ADD COLUMN caller TEXT;
 ALTER TABLE labels ADD COLUMN rejected INTEGER CHECK (rejected IN (0, 1));
-CREATE INDEX labels_to_fill ON labels (bundle, decision) WHERE bundle IS NULL AND source <> 'feedback';
+CREATE INDEX labels_to_fill ON labels (bundle, decision) WHERE bundle IS NULL;
 CREATE INDEX labels_by_class ON labels (bundle, rejected, label, caller, decision)
     WHERE source <> 'feedback' AND bundle IS NOT NULL;
 CREATE INDEX labels_of_rejected ON labels (bundle, caller, decision) WHERE source <> 'feedback' AND rejected = 1;

@@ -63,7 +63,8 @@ _BUNDLES = """SELECT id, model, CASE WHEN ? THEN classes END, (
 
 def find(tx: Transaction, mask: IdMask, scope: Scope, filters: Filters, after: str, before: Place) -> Iterator[Place]:
     """Those whose request follows `after`, and that come before `before`."""
-    end = before[0] + "~" * (before[1] > 0)  # It follows that request, unless none of its decisions is wanted.
+    # The end follows that request, unless none of its decisions is wanted.
+    end = before[0] + ids.AFTER_ALL if before[1] > 0 else before[0]
     models, newest_of, label_in = set(), {}, {}
     for bundle, model, classes, newest in tx.run(_BUNDLES, filters.label is not None, end):
         if scope.covers(model) and (newest or "") > after:
@@ -100,7 +101,7 @@ class _Search:
         yield from self._scan(segments.end(self.tx), self.before, named)
         for start, last in segments.with_name(self.tx, name, self.before):
             if last:
-                yield from self._scan(start, last + "~", named)
+                yield from self._scan(start, last + ids.AFTER_ALL, named)
             elif start:
                 yield start, REACHED
 

@@ -34,7 +34,7 @@ def page(
     """Returns the decisions and, if there may be more, the next page's cursor. Their ids are not masked."""
     if cursor and not ids.is_decision_id(cursor):
         raise InvalidInput(f"expected the next_cursor of an earlier page, got {show(cursor)}", "cursor")
-    before = min(_end_of_range(tx, filters.until), ids.split(cursor) if cursor else ("~", 0))
+    before = min(_end_of_range(tx, filters.until), ids.split(cursor) if cursor else (ids.AFTER_ALL, 0))
     places = candidates.find(tx, mask, scope, filters, ids.first_id_at(filters.since), before)
     found: list[ListedDecision] = []
     stop_at, waiting = time.monotonic() + _LONGEST_SECONDS, []
@@ -55,7 +55,7 @@ def page(
 
 def _end_of_range(tx: Transaction, until: float | None) -> Place:
     if until is None:
-        return "~", 0
+        return ids.AFTER_ALL, 0
     query = "SELECT id FROM requests WHERE id > ? AND id < ? AND created_at < ? ORDER BY id DESC LIMIT 1"
     first = ids.first_id_at(until)
     return tx.value(query, first, ids.first_id_at(until + _ID_AHEAD_SECONDS), until) or first, REACHED
