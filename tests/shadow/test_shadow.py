@@ -12,12 +12,13 @@ from demur.auth.scopes import EVERYTHING
 from demur.bundle.folder import promote
 from demur.client import Client
 from demur.db import open_database
-from demur.decisions import feedback
+from demur.decisions import correcting, feedback
 from demur.errors import InvalidInput, NotFound
-from demur.shadow import cases, costs
+from demur.shadow import cases, costs, tally
 from tests.support.bundles import linear, number, onnx_model, write_bundle, write_claims
+from tests.support.reviewers import work
 from tests.support.server import Server, wait_until
-from tests.support.store import REJECTED
+from tests.support.store import ACCEPTED, REJECTED, remove_old_requests
 
 SURE, UNSURE, TOSS_UP = [9, "gold"], [0.5, "gold"], [0.05, "gold"]
 
@@ -109,6 +110,30 @@ def test_feedback_gives_a_cases_label_only_if_it_came_before_the_verdict(databas
         model.resolve(review, "b")
     database.write(feedback.add, [(late, "c")], "caller", EVERYTHING)
     assert database.read(cases.find_settled, 1, "")[0] == {early: 2, late: 1}
+
+
+def test_a_case_that_waits_for_feedback_ends_when_retention_removes_its_decision(database, model):
+    (decision,) = model.record([ACCEPTED])
+    database.write(cases.add, 1, [cases.Case(decision, 0, 0, 0.2, 0, 0, 1, by_feedback=1)])
+    assert database.read(cases.find_settled, 1, "")[0] == {}
+    remove_old_requests(database, model.bundle.id, -1)
+    assert database.read(cases.find_settled, 1, "")[0] == {decision: tally.NO_LABEL}
+
+
+def test_a_neglected_review_does_not_hold_back_for_ever_those_that_an_admin_settled(database, model):
+    row = (1, "m", 1, 2, 1, 0, 0)
+    database.write(
+        lambda tx: tx.insert("comparisons", "id, model, served, shadow, revision, decisions, dropped", [row])
+    )
+    model.record([REJECTED])
+    model.claim("away")
+    (picked,) = model.record([REJECTED])
+    database.write(cases.add, 1, [cases.Case(picked, 0, 0, 0.2, costs.REJECTED, 0, 1)])
+    database.write(correcting.correct, picked, EVERYTHING, "admin", "c", None)
+    for answered, settled in ((5, {}), (100, {picked: 2})):
+        model.record([REJECTED] * answered)
+        work(model, "r1")
+        assert database.read(cases.find_settled, 1, "")[0] == settled
 
 
 def test_a_review_that_an_admin_picks_out_waits_for_its_turn_and_a_cancelled_one_has_no_label(api, client, shadowed):

@@ -19,6 +19,7 @@ from demur.learning import runs
 from demur.learning.job import LESSONS, Lesson, root_of
 from demur.records import ids
 from demur.registry.bundles import StoredBundle, bundles_of
+from demur.reviews import progress
 
 MOST_DECISIONS, MOST_EXAMPLES = 50_000, 200_000
 _EXAMPLES_AT_ONCE, _PICTURES_AT_ONCE = 500, 8
@@ -64,29 +65,36 @@ def _examples_after(tx: Transaction, model: str, after: str, limit: int) -> list
 
 
 def _decisions(database: Database, model: Model, bundles: Sequence[StoredBundle]) -> Iterator[Found]:
-    complete = model.settings.feedback == "complete"
-    since, reached, fed_back = database.read(_extent, model.name, bundles)
+    since = database.read(_oldest_time, bundles)
+    reviewed = database.read(progress.reached, model.name, _STRAGGLERS)
+    fed_back = database.read(_feedback_reached, bundles) if model.settings.feedback == "complete" else None
     for row in bulk.labelled(database, bundles, since, contexts=False):
-        fair = row.decision <= fed_back if complete and fed_back else row.sampled_weight * (row.decision < reached)
-        yield row.bundle, row.instance, row.true.label, 0, float(fair)
+        if fed_back:
+            stands_for = 1.0 if row.decision <= fed_back else 0.0
+        else:
+            stands_for = row.sampled_weight if row.decision < reviewed else 0.0
+        yield row.bundle, row.instance, row.true.label, 0, stands_for
 
 
-def _extent(tx: Transaction, model: str, bundles: Sequence[StoredBundle]) -> tuple[float, str, str | None]:
-    """The time of the oldest decision to take, how far reviewers have come, and how far feedback has.
+def _oldest_time(tx: Transaction, bundles: Sequence[StoredBundle]) -> float:
+    """That of the oldest decision to take."""
+    oldest = _labelled_decision(tx, bundles, "TRUE", MOST_DECISIONS)
+    return ids.time_of(oldest) if oldest else 0.0
 
-    Audits are answered first. Beyond the reviews that still wait, the labels are therefore no fair sample.
-    """
-    own = f"FROM labels WHERE bundle IN ({', '.join(str(bundle.id) for bundle in bundles)})"
-    oldest = tx.value(f"SELECT decision {own} ORDER BY decision DESC LIMIT 1 OFFSET {MOST_DECISIONS}")
-    waiting = f"""SELECT decision FROM reviews WHERE model = ? AND settled_at IS NULL AND state = 'pending'
-                  AND kind = 'review' ORDER BY decision LIMIT 1 OFFSET {_STRAGGLERS}"""
-    reviewed, fed_back = (
-        tx.value(f"SELECT decision {own} AND source = ? ORDER BY decision DESC LIMIT 1 OFFSET ?", source, early)
-        for source, early in (("review", 5 * _STRAGGLERS), ("feedback", _STRAGGLERS))
+
+def _feedback_reached(tx: Transaction, bundles: Sequence[StoredBundle]) -> str | None:
+    """How far feedback has come. The newest few may have come early."""
+    return _labelled_decision(tx, bundles, "source = 'feedback'", _STRAGGLERS)
+
+
+def _labelled_decision(tx: Transaction, bundles: Sequence[StoredBundle], condition: str, newer: int) -> str | None:
+    """The decision of the label that has so many newer ones before it."""
+    own = ", ".join(str(bundle.id) for bundle in bundles)
+    query = (
+        f"SELECT decision FROM labels WHERE bundle IN ({own}) AND {condition} ORDER BY decision DESC LIMIT 1 OFFSET ?"
     )
-    # If many later reviews are answered, those that wait are of a neglected queue, and may wait for ever.
-    reached = max(tx.value(waiting, model) or "~", reviewed or "")
-    return ids.time_of(oldest) if oldest else 0.0, reached, fed_back
+    decision: str | None = tx.value(query, newer)
+    return decision
 
 
 def _cells(model: Model, instance: dict[str, Any], folder: Path) -> list[Any] | None:

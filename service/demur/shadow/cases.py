@@ -12,6 +12,7 @@ import numpy as np
 from demur.db.async_database import AsyncDatabase
 from demur.db.database import Transaction
 from demur.records import machine_labels
+from demur.reviews import progress
 from demur.shadow import comparisons, tally
 from demur.shadow.costs import REJECTED, Costs
 from demur.shadow.skill import OPINIONS
@@ -41,20 +42,19 @@ _NEW_CHANCE = f"""served = {REJECTED}
 _FIRST_LABEL = """SELECT label FROM history WHERE decision = own.decision AND action = 'resolved'
                   ORDER BY created_at, step LIMIT 1"""  # Later feedback resolves a review again.
 _FEEDBACK = "(SELECT label FROM labels WHERE decision = own.decision AND source = 'feedback')"
+_REMOVED = "(SELECT count(*) FROM requests WHERE id = substr(own.decision, 1, 32)) = 0"  # by retention
 _SETTLED = f"""
     SELECT decision, CASE WHEN {_NEW_CHANCE} THEN {_BY_MACHINE}
         WHEN by_feedback = 1 THEN {_FEEDBACK}
         ELSE ({_FIRST_LABEL}) END
     FROM shadow_cases own WHERE comparison = ? AND decision > ? AND decision <= ? AND CASE
         WHEN {_NEW_CHANCE} THEN TRUE
-        WHEN by_feedback = 1 THEN {_FEEDBACK} IS NOT NULL
+        WHEN by_feedback = 1 THEN {_FEEDBACK} IS NOT NULL OR {_REMOVED}
         WHEN (SELECT settled_at IS NULL FROM reviews WHERE decision = own.decision) THEN FALSE
         WHEN served <> {REJECTED} OR decision < ? THEN TRUE
         ELSE (SELECT count(*) FROM verdicts WHERE decision = own.decision) > 0
             OR (SELECT count(*) FROM history WHERE decision = own.decision AND action = 'resolved') = 0
     END ORDER BY decision LIMIT {_MOST_LABELS}"""
-_NEXT_REVIEW = """SELECT decision FROM reviews WHERE model = (SELECT model FROM comparisons WHERE id = ?)
-                  AND kind = 'review' AND state = 'pending' ORDER BY priority DESC, decision LIMIT 1"""
 
 
 def add(tx: Transaction, comparison: int, cases: Sequence[Case]) -> None:
@@ -71,7 +71,8 @@ def find_settled(tx: Transaction, comparison: int, after: str) -> tuple[dict[str
     ((last, size),) = tx.run(f"SELECT max(decision), count(*) FROM ({page}) page", comparison, after, _PAGE)
     if not size:
         return {}, ""
-    rows = tx.run(_SETTLED, comparison, after, last, tx.value(_NEXT_REVIEW, comparison) or "~")
+    model = tx.value("SELECT model FROM comparisons WHERE id = ?", comparison)
+    rows = tx.run(_SETTLED, comparison, after, last, progress.reached(tx, model))
     labels = {decision: tally.NO_LABEL if label is None else label for decision, label in rows}
     return labels, rows[-1][0] if len(rows) == _MOST_LABELS else last if size == _PAGE else ""
 
