@@ -1,10 +1,17 @@
 """Live control in the real service, on both stores."""
 
+import asyncio
+from contextlib import closing
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from demur.bundle.folder import open_model
 from demur.bundle.live import control_of
+from demur.db import open_database
+from demur.db.async_database import AsyncDatabase
+from demur.jobs.live import DormantPromises
 from demur_training.simulating.playing import Pace, play
 from tests.support.bundles import write_claims
 from tests.support.server import Server, wait_until
@@ -132,6 +139,26 @@ def test_requests_with_a_policy_and_the_emergency_switch_stay_outside_the_promis
     api.predict(name, instances)
     assert (live := live_of(api, name))["decisions"] == 150
     assert "emergency" in live["action"]
+
+
+def test_labels_for_a_promise_that_is_not_in_force_leave_its_inbox_and_count_when_it_is_back(server, api, add_model):
+    name, (instances, truth) = add_model(ERRORS + 'feedback = "complete"'), traffic(150, trust=0.3)
+    decisions = api.predict(name, instances)
+    wrong = sum(each["label"] not in (None, CLASSES[k]) for each, k in zip(decisions, truth, strict=True))
+    change(api, name, live=False)
+    tell(api, decisions, truth)
+    with closing(AsyncDatabase(open_database(server.database))) as database:
+
+        async def rows_after_two_runs():
+            job = DormantPromises(SimpleNamespace(database=database))
+            await job.count()
+            await job.count()
+            return await database.read(lambda tx: tx.value("SELECT count(*) FROM live_inbox"))
+
+        assert asyncio.run(rows_after_two_runs()) == 0
+    change(api, name, live=True)
+    live = live_of(api, name)
+    assert (live["decisions"], live["counted"], live["unchecked"]) == (150, wrong, 0)
 
 
 def test_a_cost_cannot_be_made_live(api, add_model):

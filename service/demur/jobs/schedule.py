@@ -23,6 +23,7 @@ async def running(service: Service) -> AsyncIterator[None]:
         repeat("reading the models folder", service.files.refresh, 0.5),
         repeat("following the settings", service.catalog.refresh, 0.5),
         repeat("following live promises", partial(live.follow_promises, service), 0.25),
+        repeat("counting for promises that are not in force", live.DormantPromises(service).count, 30.0),
         repeat("noting readiness", service.note_readiness, 0.5),
         repeat("starting webhooks", senders.refresh, 0.25),
         repeat("publishing events", service.events.publish_waiting, 0.5),

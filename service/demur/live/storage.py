@@ -43,11 +43,11 @@ class Storage:
     def load(self, tx: Transaction) -> tuple[int, Standing]:
         ((steps, account, memory),) = tx.run(_STANDING, self._bundle.id, self.promise)
         if memory is None or len(memory) != self._memory_bytes:  # A release may change a memory; it is soon relearnt.
-            return steps, self._control.start(_load(account))
-        return steps, Standing(_load(account), _unpack(memory, self._first.memory))
+            return steps, self._control.start(load_account(account))
+        return steps, Standing(load_account(account), _unpack(memory, self._first.memory))
 
     def save(self, tx: Transaction, steps: int, standing: Standing) -> None:
-        tx.run("UPDATE promises SET steps = ?, account = ? WHERE id = ?", steps, _dump(standing.account), self.promise)
+        save_account(tx, self.promise, steps, standing.account)
         tx.insert(
             "promise_versions",
             "promise, bundle, memory",
@@ -66,11 +66,15 @@ def hand_over(tx: Transaction, old: StoredBundle, version: int) -> None:
     )
 
 
+def save_account(tx: Transaction, promise: int, steps: int, account: Account) -> None:
+    tx.run("UPDATE promises SET steps = ?, account = ? WHERE id = ?", steps, _dump(account), promise)
+
+
 def _dump(account: Account) -> str:
     return orjson.dumps(account, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
-def _load(text: str) -> Account:
+def load_account(text: str) -> Account:
     values = orjson.loads(text)
     values["ledger"] = Ledger(**_with_arrays(values["ledger"], Ledger))
     return Account(**_with_arrays(values, Account))

@@ -44,7 +44,7 @@ class Control:
     def __init__(self, policy: Policy, classes: Sequence[str], rows: Calibration, audit_rate: float) -> None:
         check_promise(policy, classes, audit_rate)
         self.excess, self.tracker = Excess(policy, classes), _tracker(policy, classes, rows)
-        self.audit_rate, self.confidence = audit_rate, policy.guarantee or DEFAULT_CONFIDENCE
+        self.audit_rate, self.confidence = audit_rate, confidence_of(policy)
         self._last_rule: tuple[bytes, Rule] | None = None
 
     def start(self, account: Account | None = None) -> Standing:
@@ -107,6 +107,10 @@ class Control:
         if account.blind:
             return "blind"
         return "recovering" if account.debt.max() > _RECOVERING_FROM * self.first_allowance else "holding"
+
+
+def confidence_of(policy: Policy) -> float:
+    return policy.guarantee or DEFAULT_CONFIDENCE
 
 
 def check_promise(policy: Policy, classes: Sequence[str], audit_rate: float) -> None:
