@@ -171,5 +171,5 @@ def test_a_manifest_whose_parts_disagree_is_refused(folder, old, new, cause):
 def test_a_missing_package_names_its_extra(folder, monkeypatch):
     monkeypatch.delitem(sys.modules, "demur.bundle.content.text_embedder")
     monkeypatch.setitem(sys.modules, "tokenizers", None)
-    with pytest.raises(BundleError, match=r"needs the package tokenizers; .* 'demur\[text\]'"):
+    with pytest.raises(BundleError, match=r"uses the package tokenizers, .* pip install \"\.\[text\]\""):
         read_bundle(folder)

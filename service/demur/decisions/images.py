@@ -10,6 +10,7 @@ from demur.db.async_database import AsyncDatabase
 from demur.db.database import Transaction
 from demur.decisions import reading
 from demur.errors import ModelUnavailable, NotFound, show
+from demur.extras import missing_extra
 from demur.records import attachments
 from demur.records.ids import IdMask
 from demur.registry.bundles import StoredBundle, get_bundle
@@ -60,6 +61,6 @@ def _value(bundle: StoredBundle, instance: list[Any] | None, feature: str | None
 def _for_display(value: str, size: int) -> tuple[str, bytes]:
     try:
         from demur.bundle.images.decoding import for_display
-    except ModuleNotFoundError:
-        raise ModelUnavailable("showing an image needs Pillow; install it with: pip install 'demur[image]'") from None
+    except ModuleNotFoundError as error:
+        raise ModelUnavailable(f"showing an image uses Pillow, so {missing_extra(error, 'image')}") from None
     return for_display(file_of(value), size)

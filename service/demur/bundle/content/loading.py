@@ -8,6 +8,7 @@ from demur.bundle.content.arrays import CONTENT, FeatureArrays, parse_content
 from demur.bundle.content.readers import Embed, FeatureReader
 from demur.bundle.manifest import ContentFeature, Manifest, TextEncoderSpec, TextFeature
 from demur.errors import BundleError, show
+from demur.extras import missing_extra
 
 
 def load_readers(manifest: Manifest, read_file: Callable[[str], bytes]) -> dict[str, FeatureReader]:
@@ -38,8 +39,9 @@ def needing_extra(kind: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        advice = f"install it with: pip install 'demur[{kind}]'"
-        raise BundleError(f"a model with {kind} features needs the package {error.name}; {advice}") from None
+        if (advice := missing_extra(error)) is None:
+            raise
+        raise BundleError(f"a model with {kind} features uses the package {error.name}, so {advice}") from None
 
 
 def _fit(arrays: FeatureArrays, feature: ContentFeature, manifest: Manifest) -> bool:
