@@ -1,4 +1,4 @@
-"""docs/tutorial.md, command by command."""
+"""The tutorials, command by command."""
 
 import csv
 import json
@@ -9,9 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.server import Server
+from tests.support.server import Server, wait_until
 
-PAGE = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text()
+
+def scripts(page):
+    return re.findall(r"```sh\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text(), re.S)
 
 
 def run(script, folder, warnings=0):
@@ -25,7 +27,7 @@ def run(script, folder, warnings=0):
 
 
 def test_the_tutorial_works_as_printed(tmp_path):
-    _install, table, train, evaluate, settle, serve, send, review, read = re.findall(r"```sh\n(.*?)```", PAGE, re.S)
+    _install, table, train, evaluate, settle, serve, send, review, read = scripts("tutorial.md")
     run(table, tmp_path)
     assert "every training row has the same" in run(train, tmp_path, warnings=1).stderr
     evaluated = run(evaluate, tmp_path)
@@ -54,3 +56,18 @@ def test_the_tutorial_works_as_printed(tmp_path):
     assert re.search(r"rejected +(\S+)", evaluated.stdout)[1] == f"{rejected:.2%}"
     assert 0 < rejected < 0.3
     assert float(re.search(r"wrong among accepted +(\S+)%", evaluated.stdout)[1]) < 3
+
+
+def test_the_text_tutorial_reaches_a_live_promise_within_its_first_tickets(tmp_path):
+    tickets, create, settle, serve, send, read = scripts("tutorial-text.md")
+    for script in (tickets.replace("range(4000)", "range(400)"), create, settle):
+        run(script, tmp_path)
+
+    with Server(tmp_path, command=shlex.split(serve)[1:]) as server:
+        send, read = (script.replace(":8000", f":{server.port}") for script in (send, read))
+        printed = run(send, tmp_path).stdout
+        assert server.api.reviews() == []
+        wait_until(lambda: server.api.read("/v1/models/tickets")["version"] > 1)
+        assert "at most 3% of the accepted decisions" in run(read, tmp_path).stdout
+
+    assert re.fullmatch(r"tickets  400   version [12]   to people +\d+%\n", printed)
