@@ -15,8 +15,9 @@ def test_a_transaction_whose_server_goes_silent_ends_at_its_deadline(postgres):
 
         def go_silent():
             with database.transaction(write=True, seconds=0.3) as tx:
+                tx.run("SELECT 1")
                 proxy.silence_open_connections()
-                tx.now()
+                tx.run("SELECT 2")
 
         with pytest.raises(DatabaseUnavailable):
             go_silent()
@@ -50,7 +51,7 @@ def test_statements_are_prepared_on_a_direct_connection(postgres):
         tx.run_script("CREATE TABLE numbers (n INTEGER)")
         for number in range(10):
             tx.insert("numbers", "n", [(number,)])
-        assert tx.value("SELECT count(*) FROM pg_prepared_statements") == 1
+        assert tx.value("SELECT count(*) FROM pg_prepared_statements WHERE statement LIKE ?", "INSERT%") == 1
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""A TCP proxy on loopback that can go silent: it keeps its connections open, and passes nothing on."""
+"""A TCP proxy on loopback that can go silent: it keeps its connections open, and passes nothing on.
+
+It also keeps what each client sent, in round trips. A new one begins when a client speaks after its server has.
+"""
 
 import socket
 import threading
@@ -12,6 +15,7 @@ class TcpProxy:
         self._sockets, self._silent = [self._listener], set()
         self.port = self._listener.getsockname()[1]
         self.silent_to_new = False
+        self.round_trips = []  # A list for each connection.
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -36,13 +40,18 @@ class TcpProxy:
                 self._sockets.append(client)
                 if not self.silent_to_new:
                     self._sockets.append(server := socket.create_connection(("127.0.0.1", self._target)))
-                    for direction in ((client, server), (server, client)):
+                    self.round_trips.append(trips := [b""])
+                    for direction in ((client, server, trips, True), (server, client, trips, False)):
                         threading.Thread(target=self._forward, args=direction, daemon=True).start()
 
-    def _forward(self, source, sink):
+    def _forward(self, source, sink, trips, from_client):
         with suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while (data := source.recv(1 << 16)) and source not in self._silent:
+                if from_client:
+                    trips[-1] += data
+                elif trips[-1]:
+                    trips.append(b"")
                 sink.sendall(data)
             if source not in self._silent:
                 sink.shutdown(socket.SHUT_WR)

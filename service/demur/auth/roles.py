@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Self
 
 from demur.auth.scopes import Scope
 from demur.errors import Forbidden
+
+_scope = lru_cache(maxsize=256)(Scope)  # Every request asks for its key's.
 
 
 class Role(StrEnum):
@@ -27,7 +30,7 @@ class Principal:
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.models, None if self.role is Role.ADMIN else self.name, self.queues)
+        return _scope(self.models, None if self.role is Role.ADMIN else self.name, self.queues)
 
     def may(self, *roles: Role) -> bool:
         """Whether it may do what one of these roles may. An owner may do all that a monitor may."""

@@ -10,17 +10,25 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 Row = tuple[Any, ...]
 P = ParamSpec("P")
 T = TypeVar("T")
+Later = Callable[[], T]  # An answer that may not have arrived yet. Calling it waits for it.
 
 _VALUES_AT_ONCE = 500
 
 
 class Transaction(ABC):
-    """SQL takes `?` placeholders. SQLite, which has one writer at a time, drops FOR UPDATE and SKIP LOCKED."""
+    """SQL takes `?` placeholders. SQLite, which has one writer at a time, drops FOR UPDATE and SKIP LOCKED.
 
-    writer = 0  # Unique among open transactions, so that each can add to counter rows of its own.
+    Statements run in order. Those of `send` and `insert` may wait until an answer is needed, or until the commit, so
+    that they share a round trip to a server. Their locks are taken, and their errors raised, only then.
+    """
 
     def __init__(self) -> None:
         self.steps = count()
+
+    @property
+    @abstractmethod
+    def writer(self) -> int:
+        """Unique among open transactions, so that each can add to counter rows of its own."""
 
     @abstractmethod
     def now(self) -> float:
@@ -29,6 +37,10 @@ class Transaction(ABC):
     @abstractmethod
     def run(self, sql: str, *values: object) -> list[Row]:
         """Run one statement, and return its rows if it has any."""
+
+    @abstractmethod
+    def send(self, sql: str, *values: object) -> Later[list[Row]]:
+        """As `run`, for a statement whose rows are needed later or never."""
 
     @abstractmethod
     def insert(self, table: str, columns: str, rows: Sequence[Row], conflict: str = "") -> None:

@@ -5,12 +5,10 @@ Every setting and lock lasts for one transaction, so a pooler may give each tran
 
 import logging
 import os
-import re
 import socket
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cached_property, lru_cache
-from itertools import chain
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import psycopg
@@ -19,6 +17,8 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 from demur.db import postgres_url
 from demur.db.database import Database, Row, Threads, Transaction
+from demur.db.postgres_pipeline import Pipeline, Statement
+from demur.db.postgres_transaction import LOCK_SPACE, Begun, PostgresTransaction
 from demur.db.watchdog import Watchdog
 from demur.errors import DatabaseUnavailable, InvalidInput
 from demur.options import Options
@@ -28,10 +28,6 @@ _SHORT_WAIT_SECONDS = 0.05
 _LOCK_SECONDS = 4
 _FROZEN_SECONDS = 3  # A replica that is silent for this long loses its locks, before those who wait for them give up.
 _FROZEN_COMMAND_SECONDS = 15
-_ROWS_PER_INSERT = 64
-_PREPARE_AFTER = 5  # runs of a statement
-_LOCK_SPACE = 0x64656D72  # "demr": keeps these advisory locks apart from other programs'
-_SCHEMA_LOCK = -1
 # The URL's own values win. Without the TCP settings, a command whose server's host vanished hangs for hours.
 _DEFAULTS = {
     "application_name": "demur",
@@ -45,10 +41,9 @@ _ABOUT_SERVER = """SELECT current_schema() IS NOT NULL,
     EXISTS (SELECT FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals))"""
 _IS_READ_ONLY = "pg_is_in_recovery() OR current_setting('default_transaction_read_only')::bool"
 _LOWEST_FREE_WRITER = f"""(SELECT n FROM (SELECT generate_series(0, 4095) n) made_as_needed
-    WHERE pg_try_advisory_xact_lock({_LOCK_SPACE}, n) LIMIT 1)"""
+    WHERE pg_try_advisory_xact_lock({LOCK_SPACE}, n) LIMIT 1)"""
 _COMMIT_DURABLY = """CASE current_setting('synchronous_commit')
     WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"""
-_TYPES = {"INTEGER": "BIGINT", "REAL": "DOUBLE PRECISION", "BLOB": "BYTEA", "TEXT": 'TEXT COLLATE "C"'}
 _FAULTS = (
     psycopg.OperationalError,
     errors.IdleInTransactionSessionTimeout,
@@ -65,6 +60,10 @@ class _Connection(psycopg.Connection[Row]):
         """A duplicate for the watchdog. libpq may close its own at any time, and that number is then used again."""
         return socket.socket(fileno=os.dup(self.fileno()))
 
+    @cached_property
+    def statements(self) -> Pipeline:
+        return Pipeline(self)
+
     def close(self) -> None:
         super().close()
         if duplicate := vars(self).get("socket"):
@@ -79,7 +78,8 @@ class Postgres(Database):
         size = connections or Options.database_connections
         quarter = (size + 1) // 4
         self.threads = Threads(predictions=quarter, keys=1, reads=quarter, writes=size - 2 * quarter - 1)
-        settings: dict[str, Any] = {**_DEFAULTS, **self._given, "client_encoding": "utf8", "autocommit": True}
+        settings: dict[str, Any] = {**_DEFAULTS, **self._given, "client_encoding": "utf8"}
+        settings |= {"autocommit": True, "prepare_threshold": None}  # The pipeline prepares its own statements.
         if self._serving or ("," in settings.get("host", "") and "target_session_attrs" not in settings):
             settings["target_session_attrs"] = "read-write"
         with ExitStack() as on_failure:
@@ -97,19 +97,14 @@ class Postgres(Database):
 
     @contextmanager
     def transaction(self, write: bool, seconds: float | None = None) -> Iterator[Transaction]:
-        with self._faults():
-            connection, writer = self._begin(write, seconds)
+        with self._faults(), ExitStack() as held:
+            tx = PostgresTransaction(partial(self._begin, held, write, seconds))
             try:
-                with self._watchdog.limit(connection.socket, seconds):
-                    try:
-                        yield _Transaction(connection, writer)
-                        connection.commit()
-                    except BaseException:
-                        with suppress(psycopg.Error):
-                            connection.rollback()
-                        raise
-            finally:
-                self._give_back(connection)
+                yield tx
+                tx.commit()
+            except BaseException:
+                tx.roll_back()
+                raise
 
     def close(self) -> None:
         self._pool.close(timeout=1)
@@ -143,30 +138,41 @@ class Postgres(Database):
 
     def _give_back(self, connection: _Connection) -> None:
         """Whatever spoiled one connection has probably spoiled the others, so the pool replaces them all."""
-        if connection.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+        pgconn = connection.pgconn
+        if pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE or pgconn.pipeline_status:
             connection.close()
             self._pool.drain()
         self._pool.putconn(connection)
 
-    def _begin(self, write: bool, seconds: float | None, first: bool = True) -> tuple[_Connection, int]:
-        """If the connection is dead, silent or read-only, this tries once more on a new one. No work was sent yet."""
-        connection = self._take()
+    def _begin(
+        self, held: ExitStack, write: bool, seconds: float | None, statements: list[Statement], first: bool = True
+    ) -> Begun:
+        """If the connection is dead, silent or read-only, this tries once more on a new one. No COMMIT was sent yet."""
+        connection, (begin, query) = self._take(), _first_statements(write, seconds, self._has_lz4)
+        opening = Statement(begin), Statement(query, prepare=True, answer_at_once=True)
         try:
             with self._watchdog.limit(connection.socket, _WAIT_SECONDS if first else seconds):
-                cursor = connection.execute(_begin_statement(write, seconds, self._has_lz4), prepare=False)
-            cursor.nextset()
-            ((read_only, backend, writer, *_),) = cursor.fetchall()
+                (pipeline := connection.statements).send([*opening, *statements])
+                pipeline.receive(opening)
+                if (rows := opening[1].rows) is None:
+                    pipeline.finish(statements)  # It raises the error.
+            ((read_only, backend, writer, *_),) = rows or []
             if read_only and (write or self._serving):
                 raise errors.ReadOnlySqlTransaction("the server is read-only")
-        except psycopg.Error:
+        except _FAULTS:
             connection.close()
             self._give_back(connection)
             if first:
-                return self._begin(write, seconds, first=False)
+                return self._begin(held, write, seconds, statements, first=False)
             raise
+        except BaseException:
+            self._give_back(connection)
+            raise
+        held.callback(self._give_back, connection)
+        held.enter_context(self._watchdog.limit(connection.socket, seconds))
         # A pooler announces a process id of its own. Behind one, a prepared statement would be lost at the commit.
-        connection.prepare_threshold = _PREPARE_AFTER if backend == connection.pgconn.backend_pid else None
-        return connection, writer
+        pipeline.may_prepare = backend == connection.pgconn.backend_pid
+        return Begun(connection, pipeline, writer)
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
@@ -180,8 +186,8 @@ class Postgres(Database):
 
 
 @lru_cache
-def _begin_statement(write: bool, seconds: float | None, has_lz4: bool) -> str:
-    """One round trip. Its row begins with whether the server is read-only, its process id, and the writer number."""
+def _first_statements(write: bool, seconds: float | None, has_lz4: bool) -> tuple[bytes, bytes]:
+    """BEGIN, and a query whose row begins with whether the server is read-only, its process id, and the writer."""
     settings = {}
     if seconds:  # The server does not notice a broken connection while it works, so it gets the limit too.
         settings["statement_timeout"] = settings["idle_in_transaction_session_timeout"] = f"{seconds}s"
@@ -193,54 +199,4 @@ def _begin_statement(write: bool, seconds: float | None, has_lz4: bool) -> str:
     columns = [_IS_READ_ONLY, "pg_backend_pid()", *([_LOWEST_FREE_WRITER, _COMMIT_DURABLY] if write else ["0"])]
     columns += [f"set_config('{name}', '{value}', true)" for name, value in settings.items()]
     isolation = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
-    return f"BEGIN ISOLATION LEVEL {isolation}; SELECT {', '.join(columns)}"
-
-
-@lru_cache(maxsize=512)
-def _with_percent_marks(sql: str) -> str:
-    return sql.replace("?", "%s")
-
-
-class _Transaction(Transaction):
-    def __init__(self, connection: psycopg.Connection[Row], writer: int) -> None:
-        super().__init__()
-        self._connection = connection
-        self.writer = writer
-
-    def now(self) -> float:
-        return float(self.value("SELECT extract(epoch FROM clock_timestamp())::float8"))
-
-    def run(self, sql: str, *values: object) -> list[Row]:
-        # Not prepared: a plan made while the queue was empty would scan it once it is long.
-        cursor = self._connection.execute(_with_percent_marks(sql), values, prepare=False)
-        return cursor.fetchall() if cursor.description else []
-
-    def insert(self, table: str, columns: str, rows: Sequence[Row], conflict: str = "") -> None:
-        for start in range(0, len(rows), _ROWS_PER_INSERT):
-            part = rows[start : start + _ROWS_PER_INSERT]
-            statement = _insert_statement(table, columns, len(part), conflict)
-            psycopg.RawCursor(self._connection).execute(statement, tuple(chain.from_iterable(part)))
-
-    def stream(self, sql: str) -> Iterator[Row]:
-        with self._connection.cursor("stream") as cursor:
-            yield from cursor.execute(sql)
-
-    def run_script(self, sql: str) -> None:
-        sql = re.sub(rf"\b({'|'.join(_TYPES)})\b", lambda match: _TYPES[match[0]], sql)
-        self._connection.execute(sql.replace(" WITHOUT ROWID", ""))
-
-    def columns_of(self, table: str) -> list[str]:
-        query = """SELECT attname FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped
-                   AND attrelid = to_regclass(quote_ident(current_schema()) || '.' || ?)"""
-        return [name for (name,) in self.run(query, table)]
-
-    def lock_schema(self) -> None:
-        self.run("SET LOCAL lock_timeout = 0")  # another replica's migration takes as long as it takes
-        self.run(f"SELECT pg_advisory_xact_lock({_LOCK_SPACE}, {_SCHEMA_LOCK})")
-
-
-@lru_cache(maxsize=512)
-def _insert_statement(table: str, columns: str, rows: int, conflict: str) -> str:
-    width = len(columns.split(","))
-    marks = (",".join(f"${row * width + column + 1}" for column in range(width)) for row in range(rows))
-    return f"INSERT INTO {table} ({columns}) VALUES ({'),('.join(marks)}) {conflict}"
+    return f"BEGIN ISOLATION LEVEL {isolation}".encode(), f"SELECT {', '.join(columns)}".encode()

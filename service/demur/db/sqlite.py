@@ -12,7 +12,7 @@ from typing import Any
 
 import apsw
 
-from demur.db.database import Database, Row, Threads, Transaction
+from demur.db.database import Database, Later, Row, Threads, Transaction
 from demur.errors import DatabaseUnavailable
 
 _BUSY_SECONDS = 3.0
@@ -130,6 +130,8 @@ def _insert_statement(table: str, columns: str, rows: int, conflict: str) -> str
 
 
 class _Transaction(Transaction):
+    writer = 0
+
     def __init__(self, connection: apsw.Connection) -> None:
         super().__init__()
         self._connection = connection
@@ -139,6 +141,9 @@ class _Transaction(Transaction):
 
     def run(self, sql: str, *values: Any) -> list[Row]:
         return self._connection.execute(_without_row_locks(sql), values).fetchall()
+
+    def send(self, sql: str, *values: Any) -> Later[list[Row]]:
+        return self.run(sql, *values).copy
 
     def insert(self, table: str, columns: str, rows: Sequence[Row], conflict: str = "") -> None:
         # Use few statements: each one releases the GIL, and then waits for the event loop to return it.

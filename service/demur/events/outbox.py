@@ -33,10 +33,12 @@ def add(
     by_machine: bool = False,
 ) -> None:
     """Call this last in a transaction: it may lock the event counter, which readers of the feed then wait for."""
-    now, queue = tx.now(), tx.value("SELECT queue FROM requests WHERE id = ?", split(decision)[0]) or DEFAULT_QUEUE
+    request = tx.send("SELECT queue FROM requests WHERE id = ?", split(decision)[0])
+    position = tx.value(_TAKE_NEXT_POSITION) or tx.value(_TAKE_FIRST_POSITION)
+    now, queue = tx.now(), next((queue for (queue,) in request() if queue), DEFAULT_QUEUE)
     about = (bundle.model, bundle.id, caller, decision, label, previous_label, queue, int(by_machine))
     event = (f"evt_{new_ids(now, 1)[0]}", now, kind, *about)
-    if position := tx.value(_TAKE_NEXT_POSITION) or tx.value(_TAKE_FIRST_POSITION):
+    if position:
         _publish(tx, [event], position)
     else:
         tx.insert("waiting_events", _COLUMNS, [event])
@@ -53,14 +55,14 @@ def publish_waiting(tx: Transaction, limit: int) -> int:
     events = tx.run(f"SELECT {_COLUMNS} FROM waiting_events ORDER BY created_at, id LIMIT ?", limit)
     if events:
         tx.run_in("DELETE FROM waiting_events WHERE id IN (...)", [event[0] for event in events])
-        tx.run("UPDATE event_counter SET position = position + ?", len(events))
+        tx.send("UPDATE event_counter SET position = position + ?", len(events))
         _publish(tx, events, last + 1)
     return len(events)
 
 
 def _publish(tx: Transaction, events: list[Row], first: int) -> None:
     tx.insert("events", f"position, {_COLUMNS}", [(position, *event) for position, event in enumerate(events, first)])
-    tx.run(
+    tx.send(
         """INSERT INTO deliveries (event, url, model, attempts, due_at)
            SELECT position, url, events.model, 0, events.created_at
            FROM events JOIN webhooks ON webhooks.model = events.model WHERE position BETWEEN ? AND ?""",

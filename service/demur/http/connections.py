@@ -48,7 +48,8 @@ class Connection(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._bytes_read += len(data)
-        self._unset_keepalive_if_required()
+        if self.timeout_keep_alive_task:
+            self._unset_keepalive_if_required()
         try:
             self._parse(data)
         except httptools.HttpParserError:
@@ -57,7 +58,7 @@ class Connection(HttpToolsProtocol):
             return
         if self._withheld:  # More of it is to come, so uvicorn handles it as usual.
             body, self._withheld = self._withheld.body, None
-            super().on_headers_complete()
+            self._show_to_uvicorn()
             if body:
                 super().on_body(body)
         elif self._in_head and self._bytes_read > _LARGEST_HEAD:
@@ -82,6 +83,10 @@ class Connection(HttpToolsProtocol):
                 self.parser = httptools.HttpRequestParser(self)
                 self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # As uvicorn sets it.
 
+    def on_message_begin(self) -> None:
+        """uvicorn's own also builds the ASGI scope, which is left to `_show_to_uvicorn`."""
+        self.url, self.headers, self.expect_100_continue = b"", [], False
+
     def on_headers_complete(self) -> None:
         if (parser := self.parser).should_upgrade():
             return
@@ -95,7 +100,14 @@ class Connection(HttpToolsProtocol):
         ):
             self._withheld = _WholeRequest(self, parser.should_keep_alive() and self.deadline == math.inf)
         else:
-            super().on_headers_complete()
+            self._show_to_uvicorn()
+
+    def _show_to_uvicorn(self) -> None:
+        head = self.url, self.headers, self.expect_100_continue
+        super().on_message_begin()
+        self.url, self.headers, self.expect_100_continue = head
+        self.scope["headers"] = self.headers
+        super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         if self._withheld:

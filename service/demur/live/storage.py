@@ -67,7 +67,7 @@ def hand_over(tx: Transaction, old: StoredBundle, version: int) -> None:
 
 
 def save_account(tx: Transaction, promise: int, steps: int, account: Account) -> None:
-    tx.run("UPDATE promises SET steps = ?, account = ? WHERE id = ?", steps, _dump(account), promise)
+    tx.send("UPDATE promises SET steps = ?, account = ? WHERE id = ?", steps, _dump(account), promise)
 
 
 def _dump(account: Account) -> str:

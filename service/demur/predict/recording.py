@@ -1,18 +1,18 @@
 """Storing a batch of decided requests, with their reviews and audits, in one transaction."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from math import inf, isnan
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from demur.auth.scopes import DEFAULT_QUEUE
 from demur.bundle.settings import Settings
-from demur.db.database import Row, Transaction, hashed_id
+from demur.db.database import Later, Row, Transaction, hashed_id
 from demur.errors import DemurError, QueueFull, Unavailable
 from demur.live.batch import LiveBatch
 from demur.records import attachments, counts, groups, idempotency, payloads, reference_index, references, results
@@ -21,14 +21,12 @@ from demur.records.idempotency import FirstAnswer, Key
 from demur.records.ids import decision_id, new_ids
 from demur.records.references import References
 from demur.registry.bundles import StoredBundle
-from demur.reviews import routing, totals
+from demur.reviews import adding, routing, totals
 from demur.reviews.audits import Auditor
 from demur.stats.sampling import Chances
 
 _REQUEST_COLUMNS = """id, created_at, caller, bundle, rule, audit_chance, chance_floor, chance_slope, idempotency_key,
     results, instances, contexts, caller_references, queue, promise, live_cases"""
-_REVIEW_COLUMNS = """decision, model, bundle, caller, kind, state, priority, verdicts_needed, suggestion, confidence,
-    created_at, audit_chance, instance, context, queue, due_at, for_machine"""
 
 
 class StoredRule(NamedTuple):
@@ -87,14 +85,18 @@ def record(
     live: LiveBatch | None = None,
 ) -> list[Recorded | FirstAnswer | DemurError]:
     """Returns an outcome for each request. A refused or repeated request does not fail the others."""
-    queue, ids = totals.read(tx, time, bundle.model)[bundle.model], new_ids(time, len(requests))
+    # All questions are asked before any answer is used, so that they share one round trip.
+    ids, model = new_ids(time, len(requests)), bundle.model
     keyed = sorted([(r.key.caller, r.key.name, i, r.key) for i, r in enumerate(requests) if r.key])
-    repeated = {
-        i: key for *_, i, key in keyed if not idempotency.take(tx, key, ids[i], time, requests[i].probabilities)
-    }
+    taken = [(i, key, idempotency.take(tx, key, ids[i], time, requests[i].probabilities)) for *_, i, key in keyed]
+    named = {i: request.queue for i, request in enumerate(requests) if request.queue != DEFAULT_QUEUE}
+    queues = routing.in_use(tx, model) if named else list
+    group_names = {field: groups.ask_names(tx, model, field) for field in settings.group_by}
+    queue = totals.read(tx, time, model)[model]
 
-    named = [r.queue for i, r in enumerate(requests) if r.queue != DEFAULT_QUEUE and i not in repeated]
-    no_queue = routing.admit(tx, bundle.model, named, settings.max_queues, time) if named else {}
+    repeated = {i: key for i, key, is_new in taken if not is_new()}
+    wanted = [name for i, name in named.items() if i not in repeated]
+    no_queue = routing.admit(tx, model, wanted, settings.max_queues, time, queues()) if wanted else {}
 
     outcomes: dict[int, Recorded | FirstAnswer | DemurError] = {}
     batch, room = _Batch(bundle, settings, time, live), settings.max_pending - queue["review"]
@@ -116,7 +118,7 @@ def record(
             batch.requests.append(request)
             batch.with_room += queued
     if batch.requests:
-        batch.write(tx, auditor or Auditor(), queue[totals.AUDITS_TODAY], accepted_last_day)
+        batch.write(tx, auditor or Auditor(), queue[totals.AUDITS_TODAY], accepted_last_day, group_names)
     for i, key in repeated.items():  # These come last, since the first request may be in this same batch.
         try:
             outcomes[i] = idempotency.first_answer(tx, key, time) or Unavailable(
@@ -136,7 +138,14 @@ class _Batch:
         self.requests: list[NewRequest] = []
         self.with_room = 0  # This many requests, counted from the first, found room in the queue.
 
-    def write(self, tx: Transaction, auditor: Auditor, audits_today: int, accepted_last_day: float) -> None:
+    def write(
+        self,
+        tx: Transaction,
+        auditor: Auditor,
+        audits_today: int,
+        accepted_last_day: float,
+        group_names: Mapping[str, Later[dict[int, str]]],
+    ) -> None:
         settings, bundle, time, day = self._settings, self._bundle, self._time, int(self._time // DAY)
         starts = [0, *accumulate([len(request.instances) for request in self.requests])]
         flagged = bytearray().join([request.results for request in self.requests])
@@ -179,41 +188,26 @@ class _Batch:
         if referenced:
             reference_index.add(tx, bundle.model, referenced)
         if queued or audited:
-            self._add_reviews(tx, starts, queued, audited, chances)
+            adding.add(tx, bundle, settings, time, self._to_review(starts, made, queued + audited, chances))
         by_policy = [(rule.policy, b"".join(own)) for rule, own in by_rule.items()]
         cohort = self.requests[0].rule.cohort  # A batch comes from one snapshot, and so has one cohort.
         counts.add_traffic(tx, cohort, time, chances.floor, by_policy, len(queued), len(audited))
         if settings.group_by:
             named = {name: request.groups or {} for name, request in zip(self.ids, self.requests, strict=True)}
-            groups.add(tx, bundle.model, cohort, time, chances.floor, named, results.reasons(packed))
+            groups.add(tx, bundle.model, cohort, time, chances.floor, named, results.reasons(packed), group_names)
         if live:
             live.count(tx, self.ids[0], cases)
 
-    def _add_reviews(
-        self, tx: Transaction, starts: list[int], queued: list[int], audited: list[int], chances: Chances
-    ) -> None:
-        settings, bundle, time, rows = self._settings, self._bundle, self._time, []
-        highest = inf if settings.max_priority is None else settings.max_priority
-        machines_first = settings.machine_seconds > 0 and not settings.review_everything
-        added: Counter[tuple[str, str]] = Counter()
-        for kind, numbers in (("review", queued), ("audit", audited)):
-            for_machine = int(machines_first and kind == "review")
-            for number in numbers:
-                at = bisect_right(starts, number) - 1
-                request, i = self.requests[at], number - starts[at]
-                _, suggestion, confidence, _, _, _ = results.result_at(request.results, i)
-                # A priority could bias which audits are answered.
-                priority = min(request.priority, highest) if kind == "review" else 0
-                chance = chances.of_one(1 - confidence) if kind == "audit" else None
-                due_seconds = request.due_seconds or settings.due_seconds
-                case = (decision_id(self.ids[at], i), bundle.model, bundle.id, request.caller, kind, "pending")
-                judging = (priority, settings.verdicts_needed, suggestion, None if isnan(confidence) else confidence)
-                sent = (request.instances[i], request.contexts[i] if request.contexts else None)
-                place = (request.queue, due_seconds and time + due_seconds, for_machine)
-                rows.append((*case, *judging, time, chance, *sent, *place))
-                added[request.queue, kind] += 1
-        tx.insert("reviews", _REVIEW_COLUMNS, rows)
-        for queue in {queue for queue, _ in added}:
-            reviews, audits = added[queue, "review"], added[queue, "audit"]
-            changes = {"review": reviews, "audit": audits, totals.AUDITS_TODAY: audits}
-            totals.add(tx, bundle.model, changes | {totals.FOR_MACHINE: reviews * machines_first}, time, queue)
+    def _to_review(
+        self, starts: list[int], made: NDArray[np.void], numbers: list[int], chances: Chances
+    ) -> list[adding.Decision]:
+        """The decisions with these numbers. An accepted one is to be audited."""
+        found, last = [], -1
+        for number, (reason, suggestion, confidence, *_) in zip(numbers, made.take(numbers).tolist(), strict=True):
+            if (at := bisect_right(starts, number) - 1) != last:
+                request, last = self.requests[at], at
+                origin = adding.Origin(request.caller, request.queue, request.priority, request.due_seconds)
+            i, chance = number - starts[at], None if reason else chances.of_one(1 - confidence)
+            instance, context = request.instances[i], request.contexts[i] if request.contexts else None
+            found.append((decision_id(self.ids[at], i), origin, suggestion, confidence, chance, instance, context))
+        return found

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from demur.bundle.grouping import MISSING, MOST_GROUPS
 from demur.bundle.values import OTHER
-from demur.db.database import Row, Transaction
+from demur.db.database import Later, Row, Transaction
 from demur.records import cohorts, counts, ids
 from demur.records.buckets import DAY, TIERS, floor_to
 from demur.records.counts import GROUP_LABELS, GROUP_TRAFFIC
@@ -49,12 +49,16 @@ def add(
     chance: float,
     requests: Mapping[str, Names],
     reasons: bytes,
+    stored: Mapping[str, Later[dict[int, str]]],
 ) -> None:
-    """Count a batch under its lowest audit chance. `reasons` has a byte for each decision of the `requests`."""
+    """Count a batch under its lowest audit chance. `reasons` has a byte for each decision of the `requests`.
+
+    `stored` has each field's `ask_names`.
+    """
     rows, entries = [], []
     for field in sorted(next(iter(requests.values()))):
         names = [name for own in requests.values() for name in own[field]]
-        known = _admit(tx, model, field, names)
+        known = _admit(tx, model, field, names, stored[field]())
         numbers = [known.get(name, OTHER_ID) for name in names]
         packed, start = np.array(numbers, _ID).tobytes(), 0
         for request, own in requests.items():
@@ -97,8 +101,13 @@ def erase(tx: Transaction, decision: Counted, chance: float, labels: Sequence[Si
 
 def names_of(tx: Transaction, model: str, field: str) -> dict[int, str]:
     """By number. Counts under any other number belong to OTHER, since their name was removed."""
-    rows = tx.run("SELECT number, name FROM group_names WHERE model = ? AND field = ?", model, field)
-    return {number: name for name, number in _FIXED.items()} | {number: bytes(name).decode() for number, name in rows}
+    return ask_names(tx, model, field)()
+
+
+def ask_names(tx: Transaction, model: str, field: str) -> Later[dict[int, str]]:
+    rows = tx.send("SELECT number, name FROM group_names WHERE model = ? AND field = ?", model, field)
+    fixed = {number: name for name, number in _FIXED.items()}
+    return lambda: fixed | {number: bytes(name).decode() for number, name in rows()}
 
 
 def fields(tx: Transaction) -> list[Row]:
@@ -119,9 +128,9 @@ def remove_names(tx: Transaction, model: str, field: str, numbers: Sequence[int]
     tx.run_in("DELETE FROM group_names WHERE model = ? AND field = ? AND number IN (...)", numbers, model, field)
 
 
-def _admit(tx: Transaction, model: str, field: str, names: Sequence[str]) -> dict[str, int]:
+def _admit(tx: Transaction, model: str, field: str, names: Sequence[str], stored: dict[int, str]) -> dict[str, int]:
     """The groups' numbers. New names get one while there is room, the commonest first."""
-    known = {name: number for number, name in names_of(tx, model, field).items()}
+    known = {name: number for number, name in stored.items()}
     room = MOST_GROUPS + len(_FIXED) - len(known)
     if room <= 0 or not (new := Counter(name for name in names if name not in known)):
         return known

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from demur.db.database import Transaction
+from demur.db.database import Later, Transaction
 from demur.errors import IdempotencyKeyReused
 from demur.registry.bundles import StoredBundle, get_bundle
 
@@ -27,9 +27,9 @@ class FirstAnswer:
     probabilities: bytes | None
 
 
-def take(tx: Transaction, key: Key, request: str, time: float, probabilities: bytes | None) -> bool:
+def take(tx: Transaction, key: Key, request: str, time: float, probabilities: bytes | None) -> Later[bool]:
     """False if an earlier request has the key. Waits for one that another replica is still storing."""
-    row = tx.one(
+    rows = tx.send(
         """INSERT INTO idempotency_keys (caller, name, request, body_hash, created_at, probabilities)
            VALUES (?, ?, ?, ?, ?, ?)
            ON CONFLICT (caller, name) DO UPDATE SET request = excluded.request, body_hash = excluded.body_hash,
@@ -37,11 +37,11 @@ def take(tx: Transaction, key: Key, request: str, time: float, probabilities: by
            WHERE idempotency_keys.created_at < ? RETURNING 1""",
         *(key.caller, key.name, request, key.body_hash, time, probabilities, time - KEPT_SECONDS),
     )
-    return row is not None
+    return lambda: bool(rows())
 
 
 def release(tx: Transaction, caller: str, name: str, request: str) -> None:
-    tx.run("DELETE FROM idempotency_keys WHERE caller = ? AND name = ? AND request = ?", caller, name, request)
+    tx.send("DELETE FROM idempotency_keys WHERE caller = ? AND name = ? AND request = ?", caller, name, request)
 
 
 def first_answer(tx: Transaction, key: Key, time: float) -> FirstAnswer | None:

@@ -63,12 +63,15 @@ class Change:
         return 1 / self.audit_chance if source == "audit" else 1.0
 
 
-def put(tx: Transaction, source: Source, labels: Mapping[str, int]) -> list[Change]:
+def put(
+    tx: Transaction, source: Source, labels: Mapping[str, int], known: Mapping[str, Given] | None = None
+) -> list[Change]:
     """Save and count these decisions' labels, and return those that are new or different.
 
-    The caller has locked each decision's review, or its request if it has no review.
+    The caller has locked each decision's review, or its request if it has no review. It passes their labels as
+    `known` if it has read them since.
     """
-    known = of_all(tx, list(labels))
+    known = known or of_all(tx, list(labels))
     changes = list(_changes(tx, source, {d: new for d, new in labels.items() if known[d].get(source) != new}, known))
     now = tx.now()
     rows = [

@@ -55,7 +55,7 @@ def judge(tx: Transaction, source: Source, truths: Mapping[str, int]) -> None:
         new_source, truth = old_source if old_source in RANDOM_SOURCES else source.value, truths[decision]
         if (new_source, truth) != (old_source, old_truth):
             query = "UPDATE verdicts SET source = ?, truth = ? WHERE decision = ? AND reviewer = ?"
-            tx.run(query, new_source, truth, decision, reviewer)
+            tx.send(query, new_source, truth, decision, reviewer)
             entries.append(_entry(*verdict, new_source, truth, 1))
             if old_truth is not None:
                 entries.append(_entry(*verdict, old_source, old_truth, -1))

@@ -18,7 +18,7 @@ LONGEST_WAIT_SECONDS = DAY  # long enough for a colleague on another shift
 
 def dispute(tx: Transaction, review: Review, label: int) -> Review:
     """Make a locked audit wait for another verdict. Returns it as it is now."""
-    tx.run("UPDATE reviews SET verdicts_needed = 2, disputed = 1 WHERE decision = ?", review.decision)
+    tx.send("UPDATE reviews SET verdicts_needed = 2, disputed = 1 WHERE decision = ?", review.decision)
     labels.count_audit_apart(tx, labels.DISPUTED, review.decision, label)
     return replace(review, verdicts_needed=2, disputed=1)
 

@@ -74,7 +74,7 @@ def relabel(tx: Transaction, model: str, names: Mapping[str, str]) -> None:
     changed = {}
     for digest, review, before, bundle in tx.run_in(query, list(names), model):
         if (label := _index_in(get_bundle(tx, bundle), names[digest])) not in (-1, before):
-            tx.run("UPDATE known_cases SET label = ? WHERE model = ? AND review = ?", label, model, review)
+            tx.send("UPDATE known_cases SET label = ? WHERE model = ? AND review = ?", label, model, review)
             changed[review] = label
     checks.judge(tx, checks.Source.KNOWN_ANSWERS, changed)
 
@@ -83,7 +83,7 @@ def follow_decisions(tx: Transaction, labels: Mapping[str, int]) -> None:
     """A known answer that was made from a decision takes that decision's new label."""
     query = "SELECT model, id, digest, bundle, decision FROM examples WHERE decision IN (...)"
     for model, example, digest, bundle, decision in tx.run_in(query, list(labels)):
-        tx.run("UPDATE examples SET label = ? WHERE model = ? AND id = ?", labels[decision], model, example)
+        tx.send("UPDATE examples SET label = ? WHERE model = ? AND id = ?", labels[decision], model, example)
         relabel(tx, model, {digest: get_bundle(tx, bundle).classes[labels[decision]]})
 
 
@@ -97,7 +97,7 @@ def withdraw(tx: Transaction, removed: Sequence[Row]) -> None:
     for model, example, digest in removed:
         for (review,) in tx.run(query, model, digest, example):
             end_case(tx, review, "cancelled")
-            tx.run("DELETE FROM history WHERE decision = ?", review)
+            tx.send("DELETE FROM history WHERE decision = ?", review)
 
 
 def erase_made_from(tx: Transaction, decisions: Sequence[str]) -> None:
@@ -105,18 +105,18 @@ def erase_made_from(tx: Transaction, decisions: Sequence[str]) -> None:
     withdraw(tx, tx.run_in("DELETE FROM examples WHERE decision IN (...) RETURNING model, id, digest", decisions))
     for decision in decisions:  # The rows are kept under a random digest, so that retention still finds their reviews.
         query = "UPDATE known_cases SET digest = ?, made_from = NULL WHERE made_from = ?"
-        tx.run(query, secrets.token_hex(16), decision)
+        tx.send(query, secrets.token_hex(16), decision)
 
 
 def end_case(tx: Transaction, review: str, state: str) -> None:
     """A known-answer case has no decision, so its end makes no label, event or count."""
-    tx.run(
+    tx.send(
         """UPDATE reviews SET state = ?, settled_at = ?, lease_expires_at = NULL, instance = NULL, context = NULL
            WHERE decision = ? AND settled_at IS NULL""",
         *(state, tx.now(), review),
     )
-    tx.run("DELETE FROM skips WHERE decision = ?", review)
-    tx.run("UPDATE verdicts SET waiting = 0 WHERE decision = ? AND waiting = 1", review)
+    tx.send("DELETE FROM skips WHERE decision = ?", review)
+    tx.send("UPDATE verdicts SET waiting = 0 WHERE decision = ? AND waiting = 1", review)
 
 
 def remove_old(tx: Transaction, model: str, age_seconds: float, limit: int) -> int:

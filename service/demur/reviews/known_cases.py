@@ -16,13 +16,11 @@ from demur.records import ids, results
 from demur.records.buckets import DAY
 from demur.registry.bundles import StoredBundle, get_bundle
 from demur.registry.review_settings import ReviewSettings
-from demur.reviews import known_answers, known_schedule
+from demur.reviews import adding, known_answers, known_schedule
 from demur.reviews.candidates import Candidates
 from demur.reviews.lifecycle import Review
 
 _ESCALATED_SECONDS = DAY  # No admin sees an escalated one. After this long it ends, as if one had settled it.
-_COLUMNS = """decision, model, queue, bundle, caller, kind, state, priority, verdicts_needed, suggestion, created_at,
-    holder, instance, context"""
 
 Place = tuple[str, str]  # a model and a queue
 
@@ -135,10 +133,8 @@ def _create(tx: Transaction, before: str, reviewer: str) -> str | None:
     ):
         return None  # Another claim of this reviewer has just taken it.
     suggestion = answer.suggestion if kind == "review" else -1  # An audit never shows one.
-    judging = ("known", "pending", 0, 2 if needs_second else 1, suggestion, now, reviewer)
-    tx.insert(
-        "reviews", _COLUMNS, [(case, bundle.model, queue, bundle.id, "", *judging, answer.instance, answer.context)]
-    )
+    needed = 2 if needs_second else 1
+    adding.add_known_case(tx, case, bundle, queue, reviewer, needed, suggestion, now, answer.instance, answer.context)
     return case
 
 

@@ -44,7 +44,7 @@ def advance(tx: Transaction, model: str, queue: str, reviewer: str, rate: float,
     ((credit, done),) = tx.run(f"SELECT credit, done FROM known_schedules {_OWN} FOR UPDATE", *key)
     credit, done = (credit, done + 1) if known else (credit + _per_real_case(rate), done)
     credit = float(min(max(credit, done - _MOST_AHEAD), done + waiting + 1))
-    tx.run(f"UPDATE known_schedules SET credit = ?, done = ? {_OWN}", credit, done, *key)
+    tx.send(f"UPDATE known_schedules SET credit = ?, done = ? {_OWN}", credit, done, *key)
 
 
 def _per_real_case(rate: float) -> float:

@@ -87,7 +87,7 @@ def _after_verdict(tx: Transaction, review: Review, label: int, votes: Counter[i
         return "escalated", None
     if review.for_machine:
         machines.hand_over(tx, [review.decision])
-    tx.run(
+    tx.send(
         "UPDATE reviews SET lease = NULL, holder = NULL, lease_expires_at = NULL WHERE decision = ?", review.decision
     )
     return "pending", None
@@ -99,7 +99,7 @@ def renew(tx: Transaction, lease: Lease, lease_seconds: float | None) -> float:
     _check_held(review, lease)
     settings = settings_of(tx, review.model)
     expires_at = machines.lease_end(review, settings, tx.now() + (lease_seconds or settings.lease_seconds))
-    tx.run("UPDATE reviews SET lease_expires_at = ? WHERE decision = ?", expires_at, review.decision)
+    tx.send("UPDATE reviews SET lease_expires_at = ? WHERE decision = ?", expires_at, review.decision)
     return expires_at
 
 
@@ -116,7 +116,7 @@ def release(tx: Transaction, lease: Lease, note: str | None, keep_place: bool = 
     if note or not keep_place or review.claims <= CLAIMS_IN_HISTORY:
         history.add(tx, review.decision, review.holder, "released", note=note)
     if keep_place:
-        tx.run("UPDATE reviews SET lease_expires_at = NULL WHERE decision = ?", review.decision)
+        tx.send("UPDATE reviews SET lease_expires_at = NULL WHERE decision = ?", review.decision)
     elif review.for_machine:
         machines.hand_over(tx, [review.decision])
     else:
@@ -127,7 +127,7 @@ def release(tx: Transaction, lease: Lease, note: str | None, keep_place: bool = 
 def _skip(tx: Transaction, review: Review) -> State:
     now = tx.now()
     query = "UPDATE reviews SET lease_expires_at = NULL, released_at = ?, skips = skips + 1 WHERE decision = ?"
-    tx.run(query, now, review.decision)
+    tx.send(query, now, review.decision)
     again = "ON CONFLICT (decision, reviewer) DO UPDATE SET skipped_at = excluded.skipped_at"
     tx.insert("skips", "decision, reviewer, skipped_at", [(review.decision, review.holder, now)], again)
     if review.skips + 1 < _MOST_SKIPS:

@@ -96,9 +96,9 @@ def resolve(tx: Transaction, review: Review, label: int, actor: str | None = Non
     elif actor is None:
         label = known.get("feedback", label)
     history.add(tx, review.decision, actor, "resolved", label, note)
-    bundle = get_bundle(tx, review.bundle)
     settle(tx, review, "resolved")
-    (change,) = labels.put(tx, review.kind, {review.decision: label})
+    (change,) = labels.put(tx, review.kind, {review.decision: label}, {review.decision: known})
+    bundle = change.bundle
     if review.disputed:
         labels.count_audit_apart(tx, labels.RECHECKED, review.decision, label)
     if review.kind == "review":
@@ -111,7 +111,7 @@ def resolve(tx: Transaction, review: Review, label: int, actor: str | None = Non
 
 def escalate(tx: Transaction, review: Review, actor: str | None, note: str | None) -> None:
     """Take a locked, pending review out of the queue, for an admin to decide."""
-    tx.run("UPDATE reviews SET state = 'escalated', lease_expires_at = NULL WHERE decision = ?", review.decision)
+    tx.send("UPDATE reviews SET state = 'escalated', lease_expires_at = NULL WHERE decision = ?", review.decision)
     if review.kind != "known":
         totals.add(tx, review.model, {totals.ESCALATED: 1}, queue=review.queue)
     history.add(tx, review.decision, actor, "escalated", note=note)
@@ -149,14 +149,14 @@ def expire(tx: Transaction, model: str, ttl_seconds: float, limit: int) -> int:
 
 def settle(tx: Transaction, review: Review, state: State) -> None:
     """Close a locked review, and take it out of the totals. The caller sees to its label and its event."""
-    tx.run(
+    tx.send(
         "UPDATE reviews SET state = ?, settled_at = ?, lease_expires_at = NULL, for_machine = 0 WHERE decision = ?",
         *(state, tx.now(), review.decision),
     )
     if review.skips:
-        tx.run("DELETE FROM skips WHERE decision = ?", review.decision)
+        tx.send("DELETE FROM skips WHERE decision = ?", review.decision)
     if review.verdicts_needed > 1:
-        tx.run("UPDATE verdicts SET waiting = 0 WHERE decision = ?", review.decision)
+        tx.send("UPDATE verdicts SET waiting = 0 WHERE decision = ?", review.decision)
     changes = {
         review.kind: -1,
         totals.ESCALATED: -(review.state == "escalated"),

@@ -7,7 +7,7 @@ claim looks at the head of each.
 from collections.abc import Sequence
 
 from demur.auth.scopes import DEFAULT_QUEUE, Scope
-from demur.db.database import Transaction
+from demur.db.database import Later, Row, Transaction
 from demur.errors import Forbidden, InvalidInput, TooManyQueues, show, show_all
 from demur.records.buckets import DAY
 
@@ -24,14 +24,23 @@ def queue_for(scope: Scope, model: str, named: str | None) -> str:
     return own[0]
 
 
-def admit(tx: Transaction, model: str, named: Sequence[str], most: int, time: float) -> dict[str, TooManyQueues]:
-    """Notes that these queues are in use, and makes the new ones. Returns an error for each that found no room."""
-    day, query = int(time // DAY), "SELECT queue, used_on FROM queues WHERE model = ?"
-    used_on: dict[str, int] = dict(tx.run(query, model))
+def in_use(tx: Transaction, model: str) -> Later[list[Row]]:
+    """Each queue, and the last day on which a request named it."""
+    return tx.send("SELECT queue, used_on FROM queues WHERE model = ?", model)
+
+
+def admit(
+    tx: Transaction, model: str, named: Sequence[str], most: int, time: float, seen: list[Row]
+) -> dict[str, TooManyQueues]:
+    """Notes that these queues are in use, and makes the new ones. Returns an error for each that found no room.
+
+    `seen` is what `in_use` gave.
+    """
+    day, used_on = int(time // DAY), dict(seen)
     if all(used_on.get(queue, 0) >= day for queue in named):
         return {}
-    tx.run("SELECT 1 FROM models WHERE name = ? FOR UPDATE", model)  # Replicas take turns, so that the limit is exact.
-    known, refused = {queue for queue, _ in tx.run(query, model)}, {}
+    tx.send("SELECT 1 FROM models WHERE name = ? FOR UPDATE", model)  # Replicas take turns, so that the limit is exact.
+    known, refused = {queue for queue, _ in in_use(tx, model)()}, {}
     for queue in named:
         if queue in known or len(known) < most:
             known.add(queue)

@@ -41,7 +41,7 @@ def store(tx: Transaction, review: Review, label: int, earlier: Sequence[tuple[s
 
 def mark_for_audit(tx: Transaction, decision: str) -> None:
     """The decision's only verdict is a machine's, and people will check it."""
-    tx.run("UPDATE verdicts SET source = ? WHERE decision = ?", Source.AUDITS.value, decision)
+    tx.send("UPDATE verdicts SET source = ? WHERE decision = ?", Source.AUDITS.value, decision)
 
 
 def recheck(tx: Transaction, source: Source, truths: Mapping[str, int]) -> None:
