@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import lru_cache
@@ -39,14 +40,14 @@ class Sqlite(Database):
         self._path = path.absolute()
         with suppress(OSError):  # Either it exists, or SQLite will report the problem.
             path.touch(0o600, exist_ok=False)  # It will hold users' data.
-        self._idle: dict[bool, list[apsw.Connection]] = {True: [], False: []}
+        self._idle: dict[tuple[bool, bool], list[apsw.Connection]] = defaultdict(list)
         self._next_to_write, self._writing = threading.Lock(), threading.Lock()
 
     @contextmanager
     def transaction(self, write: bool, seconds: float | None = None) -> Iterator[Transaction]:
         try:
             with self._turn_to_write() if write else nullcontext():
-                connection = self._take(write)
+                connection = self._take(write, short := seconds is not None)
                 try:
                     # Take the write lock at once. Upgrading a read lock later would fail without waiting.
                     connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -55,12 +56,12 @@ class Sqlite(Database):
                 finally:
                     if connection.in_transaction:
                         connection.execute("ROLLBACK")
-                    self._idle[write].append(connection)
+                    self._idle[write, short].append(connection)
         except _FAULTS as error:
             raise DatabaseUnavailable(f"the database cannot be used: {error}") from error
 
     def close(self) -> None:
-        for idle in self._idle.values():
+        for idle in list(self._idle.values()):
             while idle:
                 idle.pop().close()
 
@@ -81,13 +82,13 @@ class Sqlite(Database):
         finally:
             self._writing.release()
 
-    def _take(self, write: bool) -> apsw.Connection:
+    def _take(self, write: bool, short: bool) -> apsw.Connection:
         try:
-            return self._idle[write].pop()
+            return self._idle[write, short].pop()
         except IndexError:
-            return self._connect(write)
+            return self._connect(write, short)
 
-    def _connect(self, write: bool) -> apsw.Connection:
+    def _connect(self, write: bool, short: bool) -> apsw.Connection:
         connection = apsw.Connection(str(self._path), statementcachesize=_STATEMENTS)
         connection.set_busy_handler(_pause)
         if write:  # A reader must not change the journal mode, since the file may belong to another program.
@@ -96,6 +97,9 @@ class Sqlite(Database):
             connection.pragma("synchronous", "FULL")  # NORMAL can lose the last commits when the power fails
             connection.pragma("secure_delete", "ON")  # erased text is overwritten, not left in free pages
             connection.pragma("journal_size_limit", 64 << 20)
+        if write and short:  # Not for a migration, which may sort a whole table.
+            # An insert of several reviews keeps a statement journal. In a temporary file, that doubles its time.
+            connection.pragma("temp_store", "MEMORY")
         return connection
 
 
@@ -124,7 +128,7 @@ def _without_row_locks(sql: str) -> str:
 
 @lru_cache(maxsize=_STATEMENTS)
 def _insert_statement(table: str, columns: str, rows: int, conflict: str) -> str:
-    """OR FAIL avoids a statement journal. None is needed, since an error rolls back the whole transaction."""
+    """OR FAIL avoids most statement journals. None is needed, since an error rolls back the whole transaction."""
     marks = ",".join([f"({','.join('?' for _ in columns.split(','))})"] * rows)
     return f"INSERT OR FAIL INTO {table} ({columns}) VALUES {marks} {conflict}"
 

@@ -166,21 +166,24 @@ class _Batch:
 
         packed, rows, parts, referenced = bytes(flagged), [], [], []
         by_rule: dict[StoredRule, list[bytes]] = defaultdict(list)
+        (mean, floor, slope), promise = chances, live and live.promise_id
         for name, request, start, own_cases in zip(self.ids, self.requests, starts, cases, strict=False):
             own = packed[(at := start * results.SIZE) : at + len(request.results)]
             by_rule[request.rule].append(own)
-            key = request.key and request.key.name
-            (_, *sent), *later = payloads.parts(request.instances, request.contexts)
-            if request.large_values:
-                attachments.store(tx, name, request.large_values)
-            if request.references and any(request.references):
-                referenced.append((name, request.references))
-            sent.append(request.references and references.serialise(request.references))
-            rule_id, promise = request.rule.id_on(day), live.promise_id if live and own_cases else None
-            rest = (*sent, request.queue, promise, own_cases)
-            rows.append((name, time, request.caller, bundle.id, rule_id, *chances, key, own, *rest))
+            (_, instances, contexts), *later = payloads.parts(request.instances, request.contexts)
             if later:
                 parts += [(name, *part) for part in later]
+            if request.large_values:
+                attachments.store(tx, name, request.large_values)
+            if request.references and (own_references := references.serialise(request.references)):
+                referenced.append((name, request.references))
+            else:
+                own_references = None
+            rows.append((
+                name, time, request.caller, bundle.id, request.rule.id_on(day), mean, floor, slope,
+                request.key and request.key.name, own, instances, contexts, own_references, request.queue,
+                promise if own_cases else None, own_cases,
+            ))  # fmt: skip
         rules = sorted([rule.row(day) for rule in by_rule])
         tx.insert("rules", "id, bundle, day, policy, thresholds, cohort", rules, "ON CONFLICT DO NOTHING")
         tx.insert("requests", _REQUEST_COLUMNS, rows)

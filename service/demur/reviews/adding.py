@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from math import inf, isnan
+from math import isnan
 from typing import NamedTuple
 
 from demur.bundle.settings import Settings
@@ -10,6 +10,7 @@ from demur.db.database import Transaction
 from demur.registry.bundles import StoredBundle
 from demur.reviews import totals
 
+_NO_LIMIT = 1 << 63
 _COLUMNS = """decision, model, queue, bundle, caller, kind, state, priority, verdicts_needed, suggestion, confidence,
     created_at, audit_chance, instance, context, due_at, for_machine, holder"""
 
@@ -30,7 +31,7 @@ Decision = tuple[str, Origin, int, float, float | None, bytes, bytes | None]
 
 def add(tx: Transaction, bundle: StoredBundle, settings: Settings, time: float, decisions: Sequence[Decision]) -> None:
     """Queues these decisions, and adds them to the totals."""
-    highest = inf if settings.max_priority is None else settings.max_priority
+    highest = _NO_LIMIT if settings.max_priority is None else settings.max_priority
     machines_first = int(settings.machine_seconds > 0 and not settings.review_everything)
     model, needed, rows = bundle.model, settings.verdicts_needed, []
     for decision, origin, suggestion, confidence, chance, instance, context in decisions:

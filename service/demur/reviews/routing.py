@@ -36,7 +36,7 @@ def admit(
 
     `seen` is what `in_use` gave.
     """
-    day, used_on = int(time // DAY), dict(seen)
+    day, used_on = int(time // DAY), {row[0]: row[1] for row in seen}
     if all(used_on.get(queue, 0) >= day for queue in named):
         return {}
     tx.send("SELECT 1 FROM models WHERE name = ? FOR UPDATE", model)  # Replicas take turns, so that the limit is exact.
