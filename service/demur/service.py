@@ -14,7 +14,6 @@ from demur.auth.sign_on.use_cases import SignOn
 from demur.authoring.use_cases import Authoring
 from demur.bundle.folder import Model
 from demur.db.async_database import AsyncDatabase
-from demur.decisions.standing_labels import StandingLabels
 from demur.decisions.use_cases import Decisions
 from demur.events.use_cases import Events
 from demur.examples.use_cases import Examples
@@ -74,7 +73,6 @@ class Service:
         self.pipeline = Pipeline(self.catalog, self.solver, self.database, self.mask)
         self.reviews = Reviews(self.database, self.metrics, self.polls, self.mask)
         self.decisions = Decisions(self.database, self.metrics, self.polls, self.mask)
-        self.standing_labels = StandingLabels(self.database, self.polls, self.mask)
         self.examples = Examples(self.database, self.mask)
         self.events = Events(self.database, self.polls, self.mask)
         self.unsaved_samples: dict[Monitor, Sample] = {}

@@ -7,7 +7,7 @@ from demur.db.database import Transaction
 from demur.decisions.reading import Located, changes_in, locate, sent
 from demur.errors import Conflict, DecisionChanged, show
 from demur.events import outbox
-from demur.records import counts, history, labels, machine_labels
+from demur.records import counts, history, labels, standing
 from demur.records.history import HistoryEntry
 from demur.records.labels import NewLabel, Source
 from demur.reviews import checks, lifecycle, verdicts
@@ -36,7 +36,7 @@ def correct(
     label = found.bundle.class_index(name, "label")
     review = lifecycle.find(tx, decision, lock=True)
     given = labels.of(tx, decision)
-    current, _ = machine_labels.standing(found.result.label, machine_labels.of(tx, decision), given)
+    current = standing.of(tx, decision, found.result.label).label
     changes = changes_in(history.of(tx, decision, found.bundle))
     if not note or sent(tx, found, review)[0] is None:  # Notes go with the instance, when it is erased or removed.
         note = None

@@ -11,7 +11,7 @@ from demur.bundle.decisions import describe
 from demur.db.database import Transaction
 from demur.decisions.shapes import Status, StoredDecision
 from demur.errors import NotFound
-from demur.records import attachments, history, ids, labels, machine_labels, payloads, references, results
+from demur.records import attachments, history, ids, payloads, references, results, standing
 from demur.registry.bundles import StoredBundle, get_bundle
 from demur.reviews import lifecycle
 
@@ -46,7 +46,7 @@ def locate_all(tx: Transaction, decisions: Iterable[str], scope: Scope, lock: bo
     """Those that exist and are in the scope. Their requests are locked in the order of their ids."""
     indices = ids.by_request(filter(ids.is_decision_id, decisions))
     query = f"""SELECT id, created_at, caller, bundle, rule, idempotency_key, results, queue FROM requests
-                WHERE id IN (...) ORDER BY id{" FOR UPDATE" * lock}"""
+                WHERE id IN (...) ORDER BY id{" FOR UPDATE" if lock else ""}"""
     requests, bundle_of = sorted(indices), cache(partial(get_bundle, tx))
     for start in range(0, len(requests), _REQUESTS_AT_ONCE):
         rows = tx.run_in(query, requests[start : start + _REQUESTS_AT_ONCE])
@@ -62,6 +62,13 @@ def locate_all(tx: Transaction, decisions: Iterable[str], scope: Scope, lock: bo
 def is_pending(tx: Transaction, decision: str) -> bool:
     review = lifecycle.find(tx, decision, lock=False)
     return review is not None and review.is_awaited
+
+
+def status_of(label: int | None, awaited: bool) -> Status:
+    """From the label that stands, and whether the decision's review is open."""
+    if label is not None:
+        return "decided"
+    return "pending" if awaited else "unanswered"
 
 
 def changes_in(entries: list[history.HistoryEntry]) -> list[history.HistoryEntry]:
@@ -87,10 +94,7 @@ def read(tx: Transaction, decision: str, scope: Scope, sees_audits: bool, images
     found = locate(tx, decision, scope, lock=False)
     bundle, result = found.bundle, found.result
     review = lifecycle.find(tx, decision, lock=False)
-    known = labels.of(tx, decision)
-
-    label, decided_by = machine_labels.standing(result.label, machine_labels.of(tx, decision), known)
-    status: Status = "decided" if label is not None else "pending" if review and review.is_open else "unanswered"
+    label, decided_by, feedback = standing.of(tx, decision, result.label)
 
     policy, rule = map(json.loads, tx.run("SELECT policy, thresholds FROM rules WHERE id = ?", found.rule)[0])
     first = history.HistoryEntry(
@@ -120,9 +124,9 @@ def read(tx: Transaction, decision: str, scope: Scope, sees_audits: bool, images
         queue=None if found.queue == DEFAULT_QUEUE else found.queue,
         due_at=review.due_at if review and review.is_awaited else None,
         overdue=bool(review and review.is_awaited and review.overdue),
-        status=status,
+        status=status_of(label, review is not None and review.is_awaited),
         decided_by=decided_by,
-        feedback=bundle.class_name(known.get("feedback")),
+        feedback=bundle.class_name(feedback),
         instance=bundle.by_name(instance),
         context=context,
         history=[first, *later],

@@ -7,11 +7,13 @@ from pydantic import Field, model_validator
 
 from demur.records.counts import REASONS
 from demur.records.history import HistoryEntry
-from demur.records.machine_labels import DecidedBy
-from demur.shapes import MOST_INSTANCES, ClassName, Note, Reference, RequestBody, ResponseBody
+from demur.records.standing import DecidedBy
+from demur.shapes import LONGEST_WAIT_SECONDS, MOST_INSTANCES, ClassName, Note, Reference, RequestBody, ResponseBody
 
 Outcome = Literal["accepted", "rejected"]
 Status = Literal["pending", "decided", "unanswered"]
+
+_MOST_IDS = 5_000  # These fit in a body of 256 KiB.
 
 
 class DecisionAnswer(ResponseBody):
@@ -53,6 +55,22 @@ class StoredDecision(ListedDecision):
     context: Any
     history: list[HistoryEntry]
     revision: int = Field(description="Grows when it is settled, corrected, withdrawn or erased.")
+
+
+class LabelsQuestion(RequestBody):
+    ids: list[Annotated[str, Field(max_length=200)]] = Field(max_length=_MOST_IDS, fail_fast=True)
+    wait_seconds: float = Field(0, ge=0, le=LONGEST_WAIT_SECONDS, description="How long to wait until none is pending.")
+
+
+class StandingLabel(ResponseBody):
+    id: str
+    status: Status
+    label: str | None
+
+
+class LabelsAnswer(ResponseBody):
+    labels: list[StandingLabel] = Field(description="In the order of `ids`.")
+    unknown: list[str] = Field(description="Ids that are not this caller's decisions.")
 
 
 class CorrectQuestion(RequestBody):

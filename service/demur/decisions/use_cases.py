@@ -3,12 +3,19 @@
 from demur.auth.roles import Principal, Role
 from demur.db.async_database import AsyncDatabase
 from demur.db.database import Transaction
-from demur.decisions import correcting, erasure, reading
+from demur.decisions import correcting, erasure, reading, standing_labels
 from demur.decisions.feedback_requests import FeedbackRequests
 from demur.decisions.finding import listing
 from demur.decisions.finding.filters import Filters
 from demur.decisions.images import Images
-from demur.decisions.shapes import CorrectQuestion, DecisionsAnswer, StoredDecision
+from demur.decisions.shapes import (
+    CorrectQuestion,
+    DecisionsAnswer,
+    LabelsAnswer,
+    LabelsQuestion,
+    StandingLabel,
+    StoredDecision,
+)
 from demur.long_polls import Disconnected, LongPolls
 from demur.metrics import Metrics
 from demur.records.ids import IdMask
@@ -38,6 +45,30 @@ class Decisions:
         if found.status == "pending" and seconds and await self._polls.until(settled, seconds, who, left):
             return await self.read(who, decision, images)
         return found
+
+    async def wait_for_labels(self, who: Principal, asked: LabelsQuestion, left: Disconnected) -> LabelsAnswer:
+        stored = {public: self._mask(public) for public in asked.ids}
+        found = await self._database.read(standing_labels.read, list(stored.values()), who.scope)
+        pending = sorted(decision for decision, (status, _) in found.items() if status == "pending")
+
+        async def settled() -> bool:
+            # One open review is reason enough to wait on, so most polls read only the newest, which is judged last.
+            if not await self._database.read(standing_labels.pending, pending[-1:]):
+                pending[:] = sorted(await self._database.read(standing_labels.pending, pending))
+            return not pending
+
+        if pending and asked.wait_seconds:
+            await self._polls.until(settled, asked.wait_seconds, who, left)
+            found = await self._database.read(standing_labels.read, list(stored.values()), who.scope)
+
+        answer = LabelsAnswer(labels=[], unknown=[])
+        for public in asked.ids:
+            if stored[public] in found:
+                status, label = found[stored[public]]
+                answer.labels.append(StandingLabel(id=public, status=status, label=label))
+            else:
+                answer.unknown.append(public)
+        return answer
 
     async def page(
         self, who: Principal, model: str | None, caller: str | None, filters: Filters, limit: int, cursor: str | None

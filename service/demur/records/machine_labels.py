@@ -4,14 +4,12 @@ Such a label stands for its caller, but is truth for nothing. It is therefore ke
 and training read. A person's audit of it is a label like any other, and outranks it.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from demur.db.database import Transaction
 from demur.records import cohorts, ids
 from demur.records.counts import LABELS, NO_LABEL, Outcome
-
-DecidedBy = Literal["model", "reviewer", "machine"]
 
 # Sources in the counts only: the machines' answers without their classes, and people's labels for those decisions.
 ANSWERS, AUDITS, CORRECTIONS = "machine", "machine_audit", "machine_correction"
@@ -41,17 +39,3 @@ def of(tx: Transaction, decision: str) -> MachineLabel | None:
 def of_all(tx: Transaction, decisions: Sequence[str]) -> dict[str, MachineLabel]:
     query = f"SELECT decision, {_COLUMNS} FROM machine_labels WHERE decision IN (...)"
     return {decision: MachineLabel(*given) for decision, *given in tx.run_in(query, decisions)}
-
-
-def standing(
-    by_model: int | None, by_machine: MachineLabel | None, known: Mapping[Any, int]
-) -> tuple[int | None, DecidedBy | None]:
-    """The label that stands, and who gave it first. People who only confirm a label do not take it over.
-
-    `known` has the decision's true labels, by source.
-    """
-    by_people = next((label for source, label in known.items() if source != "feedback"), None)
-    first: tuple[int | None, DecidedBy] = (by_machine.label, "machine") if by_machine else (by_model, "model")
-    if by_people not in (None, first[0]):
-        return by_people, "reviewer"
-    return (None, None) if first[0] is None else first

@@ -5,7 +5,7 @@ from itertools import product
 from demur.auth.scopes import DEFAULT_QUEUE, Scope, UnknownModel
 from demur.db.database import Row, Transaction
 from demur.errors import InvalidInput, show
-from demur.records import ids, machine_labels
+from demur.records import ids, standing
 from demur.registry.bundles import get_bundles
 from demur.registry.review_settings import all_settings
 from demur.reviews import lifecycle
@@ -77,10 +77,7 @@ def _following(tx: Transaction, condition: str, values: Row, cursor: str | None,
 
 def _listed(tx: Transaction, decisions: list[str]) -> list[ListedReview]:
     found = [Review(*row) for row in tx.run_in(f"{lifecycle.SELECT} WHERE decision IN (...)", decisions)]
-    labels: dict[str, int] = dict(
-        tx.run_in("SELECT decision, label FROM labels WHERE source <> 'feedback' AND decision IN (...)", decisions)
-    )
-    labels = {decision: own.label for decision, own in machine_labels.of_all(tx, decisions).items()} | labels
+    given = standing.of_all(tx, dict.fromkeys(decisions))  # Without the model's label, so an open audit shows none.
     bundles, now = get_bundles(tx, [review.bundle for review in found]), tx.now()
     listed = []
     for review in sorted(found, key=lambda review: ids.split(review.decision)):
@@ -102,7 +99,7 @@ def _listed(tx: Transaction, decisions: list[str]) -> list[ListedReview]:
                 classes=bundle.classes,
                 suggestion=bundle.class_name(review.suggestion),
                 confidence=review.confidence,
-                label=bundle.class_name(labels.get(review.decision)),
+                label=bundle.class_name(given[review.decision].label),
                 instance=bundle.by_name(review.instance),
                 context=review.read_context(),
             )

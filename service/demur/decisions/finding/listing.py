@@ -14,7 +14,7 @@ from demur.decisions.finding.filters import Filters
 from demur.decisions.reading import locate_all
 from demur.decisions.shapes import ListedDecision
 from demur.errors import InvalidInput, show
-from demur.records import ids, labels, machine_labels, references
+from demur.records import ids, references
 from demur.records.ids import IdMask
 
 _LONGEST_SECONDS = 2.0  # A search that takes longer gives what it has, and a cursor to go on from.
@@ -68,12 +68,11 @@ def _matching(tx: Transaction, decisions: Sequence[str], scope: Scope, filters: 
         for found in locate_all(tx, decisions, scope)
         if filters.since <= found.created_at and (filters.until is None or found.created_at < filters.until)
     }
-    standing, given = standing_labels.of(tx, located.values()), labels.of_all(tx, list(located))
-    reference_of = references.of(tx, located)
-    by_machine = machine_labels.of_all(tx, [found.id for found in located.values() if found.result.reason])
+    standing, reference_of = standing_labels.of(tx, located.values()), references.of(tx, located)
     listed = []
     for found in filter(None, map(located.get, decisions)):
-        bundle, result, (status, label) = found.bundle, found.result, standing[found.id]
+        bundle, result, (status, own) = found.bundle, found.result, standing[found.id]
+        label = bundle.class_name(own.label)
         listed.append(
             ListedDecision(
                 **describe([result], bundle.classes, queued=result.queued)[0] | {"id": found.id, "label": label},
@@ -83,8 +82,8 @@ def _matching(tx: Transaction, decisions: Sequence[str], scope: Scope, filters: 
                 caller=found.caller or None,
                 reference=reference_of.get(found.id),
                 status=status,
-                decided_by=machine_labels.standing(result.label, by_machine.get(found.id), given[found.id])[1],
-                feedback=bundle.class_name(given[found.id].get("feedback")),
+                decided_by=own.decided_by,
+                feedback=bundle.class_name(own.feedback),
             )
         )
     return list(filter(filters.keep, listed))

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request
 
-from demur.decisions.standing_labels import LabelsAnswer, LabelsQuestion
+from demur.decisions.shapes import LabelsAnswer, LabelsQuestion
 from demur.http.dependencies import Caller, TheService
 
 router = APIRouter(tags=["decisions"])
@@ -11,4 +11,4 @@ router = APIRouter(tags=["decisions"])
 @router.post("/v1/labels")
 async def read_labels(question: LabelsQuestion, who: Caller, service: TheService, request: Request) -> LabelsAnswer:
     """The labels that now stand for many decisions. It changes nothing; it is a POST because the list is long."""
-    return await service.standing_labels.wait_for(who, question, request.is_disconnected)
+    return await service.decisions.wait_for_labels(who, question, request.is_disconnected)
