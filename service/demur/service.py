@@ -29,6 +29,7 @@ from demur.predict.solver import Solver
 from demur.quality import doubts, window
 from demur.quality.monitor import Monitor
 from demur.quality.sample import Sample
+from demur.quality.use_cases import QualityReports
 from demur.records import cohorts
 from demur.registry.bundles import StoredBundle
 from demur.registry.catalog import Catalog
@@ -73,6 +74,7 @@ class Service:
         self.pipeline = Pipeline(self.catalog, self.solver, self.database, self.mask)
         self.reviews = Reviews(self.database, self.metrics, self.polls, self.mask)
         self.decisions = Decisions(self.database, self.metrics, self.polls, self.mask)
+        self.quality = QualityReports(self.database, self.catalog.get)
         self.examples = Examples(self.database, self.mask)
         self.events = Events(self.database, self.polls, self.mask)
         self.unsaved_samples: dict[Monitor, Sample] = {}

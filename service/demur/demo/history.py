@@ -134,5 +134,5 @@ class _Weeks:
     def _answer(self, tx: Transaction) -> None:
         """All that waits, in one transaction. A commit for each verdict would make the demo slow to start."""
         scope = _REVIEWER.scope
-        for review in claiming.claim(tx, scope, _REVIEWER.name, MODEL, 1000, None, None, False, False, False):
+        for review in claiming.claim(tx, scope, _REVIEWER.name, MODEL, limit=1000, lease_seconds=None, images=False):
             leases.give_verdict(tx, leases.Lease(review.id, review.lease, scope), self._truth[review.id], None)

@@ -1,6 +1,7 @@
 """What reviewers and admins do with the queue. Ids come in masked, and go out masked."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from demur.auth.roles import Principal, Role
@@ -24,11 +25,19 @@ class Reviews:
     async def claim(self, who: Principal, asked: ClaimQuestion, left: Disconnected) -> list[ClaimedReview]:
         if not (name := who.name or asked.reviewer):
             raise InvalidInput("is required while the service has no keys", "reviewer")
-        asking = (who.scope.in_queue(asked.queue), name, asked.model)
-        claim = (*asking, asked.limit, asked.lease_seconds, asked.claim_id, asked.resume, who.machine, asked.images)
-        return self._masked(
-            await self._polls.until(lambda: self._database.write(claiming.claim, *claim), asked.wait_seconds, who, left)
+        claim = partial(
+            claiming.claim,
+            scope=who.scope.in_queue(asked.queue),
+            reviewer=name,
+            model=asked.model,
+            limit=asked.limit,
+            lease_seconds=asked.lease_seconds,
+            claim_id=asked.claim_id,
+            resume=asked.resume,
+            machine=who.machine,
+            images=asked.images,
         )
+        return self._masked(await self._polls.until(lambda: self._database.write(claim), asked.wait_seconds, who, left))
 
     async def resolve(self, who: Principal, review: str, lease: str, label: str, note: str | None) -> State:
         state, new_label = await self._database.write(leases.give_verdict, self._lease(who, review, lease), label, note)

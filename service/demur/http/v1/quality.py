@@ -6,11 +6,8 @@ from fastapi import APIRouter, Query
 
 from demur.auth.roles import Role
 from demur.bundle.settings import LONGEST_WINDOW_SECONDS
-from demur.errors import ModelUnavailable, NotFound
 from demur.http.dependencies import TheService, allowing
 from demur.http.problems import responses
-from demur.live import report as live
-from demur.quality.report import report
 from demur.quality.shapes import Quality
 from demur.shadow import report as shadow
 from demur.shadow.shapes import Comparison
@@ -27,18 +24,7 @@ async def get_quality(
     version: Annotated[int | None, Query(ge=1, description="Default: whichever was served.")] = None,
 ) -> Quality:
     """How the model is doing: its reject and error rates, its queue and reviewers, and whether traffic has drifted."""
-    try:
-        snapshot = await service.catalog.get(name, version)
-    except (NotFound, ModelUnavailable):
-        if version is None:
-            raise
-        snapshot = None  # The version's files are gone or damaged, but its counts are stored.
-    monitor, promise = (snapshot.monitor, snapshot.live) if snapshot else (None, None)
-    quality = await service.database.report(report, name, monitor, version, window)
-    if promise:
-        await promise.catch_up()
-        quality.live = await service.database.report(live.report, promise)
-    return quality
+    return await service.quality.of(name, version, window)
 
 
 @router.get("/v1/models/{name}/comparison", responses=responses(404))
