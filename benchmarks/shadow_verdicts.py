@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.splits import markdown
+from demur.arrays import NO_LABEL
 from demur.rejection.policy import Policy
 from demur.shadow import tally
 from demur.shadow.costs import REJECTED, Costs
@@ -101,7 +102,7 @@ def readings(scenario: Scenario, seed: int, decisions: int) -> Iterator[tuple[bo
         sent[draw(np.where(sent, 0, chance), rng)] = True
         pairs = tally.Pairs(served, shadow, np.where(served == REJECTED, 1, chance), sent)
         wrong = (shadow != REJECTED) & (shadow != truth)
-        truth[rng.random(BATCH) < scenario.expiring + scenario.errors_expiring * wrong] = tally.NO_LABEL
+        truth[rng.random(BATCH) < scenario.expiring + scenario.errors_expiring * wrong] = NO_LABEL
         when = int(batch / scenario.pace) + LATE * (wrong & scenario.errors_late)
         for period, rows in tally.periods(batch * BATCH, BATCH):
             sums[period] += tally.numbers(tally.of_decisions(own := pairs[rows], COSTS))[0]
@@ -110,7 +111,7 @@ def readings(scenario: Scenario, seed: int, decisions: int) -> Iterator[tuple[bo
                 due[at].append((period, own[chosen], truth[rows][chosen]))
         for earlier, own, labels in due.pop(batch, []):
             sums[earlier] += tally.numbers(tally.of_labels(own, COSTS, labels))[0]
-            weighted = (COSTS.saving(own.served, own.shadow, labels) / own.chance)[labels != tally.NO_LABEL]
+            weighted = (COSTS.saving(own.served, own.shadow, labels) / own.chance)[labels != NO_LABEL]
             total, squares = total + weighted.sum(), squares + weighted @ weighted
         yield judge(periods[: period + 1], 1, 2, POLICY).verdict == "better", total > 1.96 * np.sqrt(squares)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from demur.arrays import NO_LABEL
 from demur.rejection.calibration import Calibration
 from demur.rejection.links import Link
 from demur.rejection.policy import Policy
@@ -11,7 +12,6 @@ from demur.rejection.scores import Scores
 from demur.shadow import tally
 from demur.shadow.costs import OTHER_CLASS, REFUSED, REJECTED, Costs, review_cost
 from demur.shadow.judging import judge
-from demur.shadow.tally import NO_LABEL
 
 A, B, OPEN = 0, 1, None
 COSTS, POLICY = Costs("ab", 0.2), Policy(cost=0.2)

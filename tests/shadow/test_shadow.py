@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 from onnx import helper
 
+from demur.arrays import NO_LABEL
 from demur.auth.scopes import EVERYTHING
 from demur.bundle.folder import promote
 from demur.client import Client
 from demur.db import open_database
 from demur.decisions import correcting, feedback
 from demur.errors import InvalidInput, NotFound
-from demur.shadow import cases, costs, tally
+from demur.shadow import cases, costs
 from tests.support.bundles import linear, number, onnx_model, write_bundle, write_claims
 from tests.support.reviewers import work
 from tests.support.server import Server, wait_until
@@ -117,7 +118,7 @@ def test_a_case_that_waits_for_feedback_ends_when_retention_removes_its_decision
     database.write(cases.add, 1, [cases.Case(decision, 0, 0, 0.2, 0, 0, 1, by_feedback=1)])
     assert database.read(cases.find_settled, 1, "")[0] == {}
     remove_old_requests(database, model.bundle.id, -1)
-    assert database.read(cases.find_settled, 1, "")[0] == {decision: tally.NO_LABEL}
+    assert database.read(cases.find_settled, 1, "")[0] == {decision: NO_LABEL}
 
 
 def test_a_neglected_review_does_not_hold_back_for_ever_those_that_an_admin_settled(database, model):

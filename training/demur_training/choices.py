@@ -9,7 +9,6 @@ from demur.rejection.links import Link
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 IMAGE_ENCODER = "facebook/dinov2-small"
-NO_ENCODER = "none"
 
 _LARGEST_BETA = 1_000_000
 

@@ -23,8 +23,8 @@ from demur_training.options import Data, DateOrder, Decimal, Encoding, Label, Mi
 from demur_training.simulating.command import simulate
 
 if TYPE_CHECKING:
+    from demur.bundle.choices import FeatureType
     from demur_training.calibrating.selection import CorrectionOptions
-    from demur_training.tables.features import FeatureType
 
 app = typer.Typer()
 app.add_typer(examples.app, name="examples")

@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 from demur.archives.contents import MANIFEST, files_of
+from demur.bundle.choices import MOST_CLASSES
 from demur.bundle.creating import tried
 from demur.bundle.files import manifest_file
 from demur.bundle.folder import Model
-from demur.bundle.new_model import MOST_CLASSES
 from demur.bundle.no_model import no_model_files
 from demur.errors import Conflict, InvalidInput, show
 
@@ -48,7 +48,7 @@ def _check(served: Model, name: str) -> None:
         raise Conflict(f"{served.name} already has the class {show(same[0])}")
     if len(manifest.classes) >= MOST_CLASSES:
         raise Conflict(f"{served.name} has {len(manifest.classes):,} classes, and training takes {MOST_CLASSES:,}")
-    if manifest.score_only or "import" in manifest.origin:
+    if manifest.trained_outside:
         raise Conflict(
             f"version {served.version} was trained outside Demur, so it could never learn {show(name)} here; "
             "train a model that has the class, and bring it in with `demur import` and `demur push`"

@@ -8,6 +8,7 @@ from typing import Any
 
 import tomlkit
 
+from demur.bundle.bundle import Bundle
 from demur.bundle.files import read_bundle
 from demur.bundle.folder import Model, add_version, check_writable, model_name, versions, write_settings
 from demur.bundle.new_model import NewModel
@@ -35,15 +36,20 @@ def create(folder: Path, new: NewModel) -> Settings:
 
 def tried(name: str, scratch: Path, files: Mapping[str, bytes], settings: Settings) -> Model:
     """Writes a version's files into this folder, loads it, and checks that it can serve the settings."""
+    model = Model(name, 1, written(scratch, files), settings)
+    model.check()
+    return model
+
+
+def written(scratch: Path, files: Mapping[str, bytes]) -> Bundle:
+    """Writes a version's files into this folder, and reads them back. An error does not name the folder."""
     scratch.mkdir(exist_ok=True)
     for file, content in files.items():
         (scratch / file).write_bytes(content)
     try:
-        model = Model(name, 1, read_bundle(scratch), settings)
+        return read_bundle(scratch)
     except BundleError as error:
         raise BundleError(str(error).removeprefix(f"{scratch}: ")) from None
-    model.check()
-    return model
 
 
 def _settings_file(folder: Path, values: Mapping[str, Any]) -> bytes:

@@ -272,6 +272,11 @@ class Manifest(Part):
         return [feature for feature in self.features if isinstance(feature, TextFeature | ImageFeature)]
 
     @property
+    def trained_outside(self) -> bool:
+        """Demur cannot train it again, and can only recalibrate it."""
+        return self.score_only or "import" in self.origin
+
+    @property
     def is_learnt(self) -> bool:
         """The learner made it, so its calibration rows may be repeated."""
         return LEARNT in self.origin

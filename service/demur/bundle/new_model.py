@@ -8,14 +8,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
-from demur.bundle.no_model import FeatureType, no_model_files
+from demur.bundle.choices import MOST_CLASSES, NO_ENCODER, FeatureType
+from demur.bundle.no_model import no_model_files
 from demur.bundle.settings import Learning
 from demur.bundle.values import tidy
 from demur.errors import InvalidInput, show
 from demur.rejection.policy import Policy
 
-MOST_CLASSES = 1000  # as many as training takes
-NO_ENCODER = "none"
 _MOST_FEATURES = 10_000
 _LONGEST_NAME = 200
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?(@\w[\w.-]{0,95})?", re.ASCII)

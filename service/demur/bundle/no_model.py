@@ -1,11 +1,11 @@
 """A version with no model. It has only classes and features, and sends every instance to a person."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 import numpy as np
 from pydantic import JsonValue
 
+from demur.bundle.choices import FeatureType
 from demur.bundle.files import to_files
 from demur.bundle.manifest import (
     NO_ROWS,
@@ -21,8 +21,6 @@ from demur.bundle.manifest import (
 from demur.rejection.calibration import Calibration
 from demur.rejection.links import Link
 from demur.rejection.scores import Scores
-
-FeatureType = Literal["number", "date", "category", "boolean", "text", "image"]
 
 
 def no_model_files(

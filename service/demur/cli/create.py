@@ -105,7 +105,8 @@ def _in_order(names: Mapping[str, list[str] | None], options: list[str]) -> list
 
 def _encoder(given: str | None) -> str | None:
     """A folder is stored with its whole path, since the learner may run in another directory."""
-    from demur.bundle.new_model import NO_ENCODER, is_hub_name
+    from demur.bundle.choices import NO_ENCODER
+    from demur.bundle.new_model import is_hub_name
 
     if given is None or given == NO_ENCODER or is_hub_name(given):
         return given

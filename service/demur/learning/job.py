@@ -47,7 +47,7 @@ class Outcome(BaseModel):
 
 
 def method_for(manifest: Manifest) -> Method:
-    return "recalibrated" if "import" in manifest.origin or manifest.score_only else "retrained"
+    return "recalibrated" if manifest.trained_outside else "retrained"
 
 
 def root_of(manifest: Manifest, version: int) -> int:

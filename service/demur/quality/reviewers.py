@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from demur.arrays import NO_LABEL
 from demur.db.database import Transaction
 from demur.quality.rates import ratio
 from demur.quality.shapes import Checked, Confusion, Estimate, ReviewerFigures
 from demur.quality.window import Window
 from demur.records import cohorts
-from demur.records.counts import CHECKS, NO_LABEL, NOBODY, PACE
+from demur.records.counts import CHECKS, NOBODY, PACE
 from demur.reviews import confirming, pace
 from demur.reviews.checks import RANDOM_SOURCES, Source
 from demur.stats import peers

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
+from demur.arrays import NO_LABEL
 from demur.db.database import Row, Transaction
 from demur.records import cohorts, counts
 from demur.records.buckets import DAY, HOUR, MINUTE, TIERS, floor_to
@@ -83,7 +84,7 @@ def read(tx: Transaction, model: str, version: int | None, seconds: float) -> Wi
     traffic = sorted(TRAFFIC.read(tx, bundles, since, ["bundle", "band"]), key=lambda r: -bundles[r[0][0]].version)
     labels = LABELS.read(tx, bundles, since, ["bundle", "source", "label", "result"])
     by_doubt = DOUBTS.read(tx, bundles, since, ["bundle", "result"])
-    labels += [((bundle, BY_DOUBT, counts.NO_LABEL, result), sums) for (bundle, result), sums in by_doubt]
+    labels += [((bundle, BY_DOUBT, NO_LABEL, result), sums) for (bundle, result), sums in by_doubt]
     work = {reviewer: sums for (reviewer,), sums in WORK.read(tx, bundles, since, ["reviewer"])}
     return Window(since, now, _traffic(bundles, traffic), _labels(bundles, labels), work)
 
@@ -179,7 +180,7 @@ def decisions_last_day(tx: Transaction, model: str) -> float:
 
 
 def _class(cohort: Cohort, label: int) -> str | None:
-    return None if label == counts.NO_LABEL else cohort.classes[label]
+    return None if label == NO_LABEL else cohort.classes[label]
 
 
 _bundles = cohorts.of_model

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from demur.arrays import NO_LABEL
 from demur.bundle.decisions import REASON_NAMES
 from demur.db.database import Row, Transaction
 from demur.records import cohorts, ids, results
@@ -42,7 +43,6 @@ GROUP_LABELS = CountTable("group_label_counts", ("field", "number", "source", "r
 TABLES = (GROUP_TRAFFIC, GROUP_LABELS, TRAFFIC, LABELS, WORK, DOUBTS, CHECKS, PACE)
 
 NO_CHANCE = -1  # The band of audit chances for decisions that could not be audited.
-NO_LABEL = -1
 NOBODY = ""  # the reviewer under whom settled reviews are counted
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal, NamedTuple
 
+from demur.arrays import NO_LABEL
 from demur.db.database import Transaction
 from demur.records import chances, counts, groups, ids, live_inbox, machine_labels, results
 from demur.registry.bundles import StoredBundle, get_bundle
@@ -93,7 +94,7 @@ def leave_groups(tx: Transaction, decision: str) -> None:
             tx.run(f"SELECT {chances.COLUMNS} FROM requests WHERE id = ?", request)[0],
             of(tx, decision),
         )
-        for change in _changes(tx, "correction", {decision: counts.NO_LABEL}, {decision: given}):
+        for change in _changes(tx, "correction", {decision: NO_LABEL}, {decision: given}):
             groups.erase(tx, _grouped(change), floor, _signed(change, given, 1))
 
 

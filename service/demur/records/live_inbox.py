@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from demur.arrays import Ints
+from demur.arrays import NO_LABEL, Ints
 from demur.db.database import Transaction
 from demur.records import ids
-from demur.rejection.live.cases import CASE, NO_LABEL, Cases
+from demur.rejection.live.cases import CASE, Cases
 
 _COLUMNS = "promise, id, bundle, cases, labels"
 

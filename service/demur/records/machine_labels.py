@@ -7,9 +7,10 @@ and training read. A person's audit of it is a label like any other, and outrank
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from demur.arrays import NO_LABEL
 from demur.db.database import Transaction
 from demur.records import cohorts, ids
-from demur.records.counts import LABELS, NO_LABEL, Outcome
+from demur.records.counts import LABELS, Outcome
 
 # Sources in the counts only: the machines' answers without their classes, and people's labels for those decisions.
 ANSWERS, AUDITS, CORRECTIONS = "machine", "machine_audit", "machine_correction"

@@ -6,9 +6,10 @@ A verdict counts once, under one source. If a better label comes later, the coun
 from collections.abc import Mapping
 from enum import StrEnum
 
+from demur.arrays import NO_LABEL
 from demur.db.database import Row, Transaction
 from demur.records.buckets import TIERS, floor_to
-from demur.records.counts import CHECKS, NO_LABEL
+from demur.records.counts import CHECKS
 
 
 class Source(StrEnum):

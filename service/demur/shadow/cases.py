@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from demur.arrays import NO_LABEL
 from demur.db.async_database import AsyncDatabase
 from demur.db.database import Transaction
 from demur.records import machine_labels
@@ -73,7 +74,7 @@ def find_settled(tx: Transaction, comparison: int, after: str) -> tuple[dict[str
         return {}, ""
     model = tx.value("SELECT model FROM comparisons WHERE id = ?", comparison)
     rows = tx.run(_SETTLED, comparison, after, last, progress.reached(tx, model))
-    labels = {decision: tally.NO_LABEL if label is None else label for decision, label in rows}
+    labels = {decision: NO_LABEL if label is None else label for decision, label in rows}
     return labels, rows[-1][0] if len(rows) == _MOST_LABELS else last if size == _PAGE else ""
 
 
@@ -108,7 +109,7 @@ def count_labels(tx: Transaction, comparison: int, labels: Mapping[str, int]) ->
         if answered := [case for case in own if case.decision in by_machine]:
             more.append((period, _follow_machine(tx, comparison, answered, by_machine, costs)))
         if settled := [case for case in own if case.decision not in by_machine]:
-            truth = np.array([max(labels[c.decision], tally.NO_LABEL) if classes else tally.NO_LABEL for c in settled])
+            truth = np.array([max(labels[c.decision], NO_LABEL) if classes else NO_LABEL for c in settled])
             more.append((period, tally.of_labels(_pairs(settled, [True] * len(settled)), costs, truth)))
     comparisons.add_tallies(tx, comparison, more)
 

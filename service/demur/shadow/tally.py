@@ -7,12 +7,11 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from demur.arrays import Floats, Ints, Mask
+from demur.arrays import NO_LABEL, Floats, Ints, Mask
 from demur.shadow import skill
 from demur.shadow.costs import REFUSED, REJECTED, Costs
 from demur.stats.betting import BETS, log_payoffs
 
-NO_LABEL = -1
 BANDS = 32  # Band n is for chances of a label up to 2^-n and above half that. The last one is for no chance.
 _FIRST_PERIOD = 10  # decisions
 _GROWTH = 1.1  # So ten million decisions have about 120 periods.

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from demur.bundle.choices import NO_ENCODER
 from demur.bundle.content.embeddings import Embeddings
 from demur.bundle.manifest import Feature, ImageFeature, TextFeature
 from demur.errors import InvalidInput
-from demur_training.choices import NO_ENCODER
 from demur_training.encoders.embedding import embed
 from demur_training.encoders.encoder import PretrainedEncoder
 from demur_training.encoders.images import image_encoder

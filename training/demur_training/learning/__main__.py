@@ -12,8 +12,8 @@ import numpy as np
 from pydantic_core import from_json
 
 from demur import logs
-from demur.bundle.files import read_bundle, read_manifest
-from demur.bundle.folder import Model
+from demur.bundle.creating import tried
+from demur.bundle.files import read_manifest
 from demur.errors import DemurError, InvalidInput
 from demur.extras import missing_extra
 from demur.learning.job import BUNDLE, JOB, LESSONS, OUTCOME, Job, Learnt, Lesson, Outcome
@@ -43,11 +43,8 @@ def main(folder: Path) -> None:
 def learn(job: Job, folder: Path) -> Learnt:
     """Reads the lessons in `folder`, and writes the bundle there."""
     files, learnt = next_version(job, _rows(job, folder), private=True)
-    (bundle := folder / BUNDLE).mkdir()
-    for name, content in files.items():
-        (bundle / name).write_bytes(content)
     try:
-        Model(job.model, job.version, read_bundle(bundle), job.settings).check()
+        tried(job.model, folder / BUNDLE, files, job.settings)
     except InvalidInput as error:
         raise InvalidInput(f"the new version cannot serve the settings: {error}") from None
     return learnt

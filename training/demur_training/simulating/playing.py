@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from demur.arrays import Floats, Ints, Mask
+from demur.arrays import NO_LABEL, Floats, Ints, Mask
 from demur.bundle.decisions import Decisions, Scored, decide
 from demur.bundle.live import audit_plan, cases_of
 from demur.bundle.settings import Settings
-from demur.rejection.live.cases import CASE, NO_LABEL, Cases, set_audits
+from demur.rejection.live.cases import CASE, Cases, set_audits
 from demur.rejection.live.control import STEP_ROWS, Control, Standing, State
 from demur.rejection.rules import Rule
 from demur.stats.sampling import RecentDoubts, draw

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from demur.bundle.content.embeddings import Embeddings
+from demur.bundle.creating import written
 from demur.bundle.decisions import Scored
-from demur.bundle.files import read_bundle
 from demur.bundle.folder import Model
 from demur.bundle.instances import Instances
 from demur.bundle.live import control_of
@@ -56,7 +56,4 @@ class Versions:
         job = Job(model=model.name, base=str(served.folder), version=model.version, settings=model.settings, seed=seed)
         with redirect_stderr(io.StringIO()):  # Each training's progress would bury the runs' own lines.
             files, learnt = next_version(job, rows)
-        folder.mkdir(exist_ok=True)
-        for name, content in files.items():
-            (folder / name).write_bytes(content)
-        return self.open(replace(model, version=number, bundle=read_bundle(folder)), folder), learnt
+        return self.open(replace(model, version=number, bundle=written(folder, files)), folder), learnt

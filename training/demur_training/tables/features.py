@@ -1,12 +1,12 @@
 """What a bundle records about a column: its type, range, categories, histogram and scaling."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from demur.arrays import Floats, Mask
+from demur.bundle.choices import FeatureType
 from demur.bundle.manifest import (
     BooleanFeature,
     CategoryFeature,
@@ -28,8 +28,6 @@ from demur_training.tables.table import Table
 from demur_training.tables.texts import text_feature
 from demur_training.tables.units import share_with_one_unit
 from demur_training.tables.values import read_column
-
-FeatureType = Literal["number", "category", "date", "boolean", "text", "image"]
 
 _BINS = 10
 _MANY = 20

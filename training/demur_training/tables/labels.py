@@ -10,12 +10,11 @@ import numpy as np
 import polars as pl
 
 from demur.arrays import Ints
+from demur.bundle.choices import MOST_CLASSES
 from demur.bundle.values import MISSING_MARKS
 from demur.errors import InvalidInput, show, show_all
 from demur_training.messages import warn
 from demur_training.tables.table import Table
-
-_MOST_CLASSES = 1000
 
 
 def labelled_rows(table: Table, label: str) -> Table:
@@ -44,8 +43,8 @@ def classes_in(table: Table, label: str) -> tuple[str, ...]:
     where = f"{table.path}, column {show(label)}"
     if len(classes) < 2:
         raise InvalidInput(f"holds only one class, {show(classes[0])}; a classifier needs at least two", where)
-    if len(classes) > min(_MOST_CLASSES, max(20, len(table) / 2)):
-        limit = "too few rows for so many classes" if len(classes) <= _MOST_CLASSES else f"over {_MOST_CLASSES} classes"
+    if len(classes) > min(MOST_CLASSES, max(20, len(table) / 2)):
+        limit = "too few rows for so many classes" if len(classes) <= MOST_CLASSES else f"over {MOST_CLASSES} classes"
         raise InvalidInput(
             f"holds {len(classes)} different values in {len(table)} rows: {limit}; is it the label?", where
         )

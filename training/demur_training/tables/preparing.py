@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from demur.arrays import Floats, Ints, Mask
+from demur.bundle.choices import FeatureType
 from demur.bundle.manifest import ContentFeature, DateFeature, Feature, ImageFeature, TextFeature
 from demur.errors import InvalidInput, show, show_all
 from demur_training.earlier import EarlierVersions
@@ -15,7 +16,7 @@ from demur_training.messages import say, warn
 from demur_training.tables.checks import table_warnings
 from demur_training.tables.contents import cells_of, image_names
 from demur_training.tables.cycles import with_cycles
-from demur_training.tables.features import FeatureType, learn_features, summary, with_constants_unused
+from demur_training.tables.features import learn_features, summary, with_constants_unused
 from demur_training.tables.images import with_readable_images
 from demur_training.tables.labels import classes_in, labelled_rows, read_labels, with_class_spelling
 from demur_training.tables.numbers import read_numbers

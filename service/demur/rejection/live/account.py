@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from demur.arrays import Floats, Ints
-from demur.rejection.live.cases import NO_LABEL, Cases
+from demur.arrays import NO_LABEL, Floats, Ints
+from demur.rejection.live.cases import Cases
 from demur.rejection.live.excess import Excess
 from demur.stats.ledger import Ledger
 

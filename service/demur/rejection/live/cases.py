@@ -18,7 +18,6 @@ CASE = np.dtype(
     ]
 )
 Cases = NDArray[np.void]
-NO_LABEL = -1
 
 
 def new_cases(score: Floats, suggestion: Ints, confidence: Floats, accepted: Mask, forced: Mask) -> Cases:

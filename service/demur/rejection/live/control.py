@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from demur.arrays import Floats, Ints
+from demur.arrays import NO_LABEL, Floats, Ints
 from demur.errors import InvalidInput
 from demur.rejection.calibration import Calibration
 from demur.rejection.live.account import Account
 from demur.rejection.live.budget import BudgetTracker
-from demur.rejection.live.cases import NO_LABEL, Cases
+from demur.rejection.live.cases import Cases
 from demur.rejection.live.class_rates import ClassRatesTracker
 from demur.rejection.live.error_rate import ErrorRateTracker
 from demur.rejection.live.excess import Excess
