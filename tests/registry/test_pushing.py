@@ -236,7 +236,7 @@ def test_a_bad_bundle_is_refused_with_its_cause_and_leaves_nothing(server, api, 
         (iter([bytes(1 << 20)] * 41), 413, "larger than 40 MiB"),
     ]:
         assert cause in post(api, name, content, status, promote=True)["detail"]
-    assert "cannot name a model" in post(api, "a%00b", tar_of(files), 422)["detail"]
+    assert "cannot name a model" in post(api, "a%20b", tar_of(files), 422)["detail"]
     assert [rows(server, table) for table in ("uploads", "bundles", "revisions")] == before
     assert list(server.folder.glob("demur-cache-*/.draft-*")) == []
     assert label(api, name) == "good"

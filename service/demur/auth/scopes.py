@@ -45,7 +45,8 @@ class Scope:
     queues: tuple[str, ...] | None = None  # None means every queue. A name stands for that queue of every model.
 
     def covers(self, model: str) -> bool:
-        return self.models is None or model in self.models
+        """No model's name has a control character, and PostgreSQL would refuse a query with a NUL."""
+        return model.isprintable() if self.models is None else model in self.models
 
     def queues_of(self, model: str) -> tuple[str, ...] | None:
         """None means every queue."""

@@ -14,7 +14,7 @@ _CHECKED_AT_ONCE = 1000
 
 def find(tx: Transaction, scope: Scope, model: str, wanted: Sequence[str], most: int) -> dict[str, list[Located]]:
     """Each reference's decisions in this model. It stops when it has found more than `most` in all."""
-    if not (scope.covers(model) and model.isprintable()):  # PostgreSQL refuses text with a NUL.
+    if not scope.covers(model):
         return {}
     candidates = reference_index.candidates(tx, model, wanted)
     by_hash = {reference_index.hash_of(reference): places for reference, places in candidates.items()}

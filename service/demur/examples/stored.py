@@ -8,10 +8,10 @@ from pydantic_core import from_json
 
 from demur.auth.scopes import Scope
 from demur.db.database import Transaction
-from demur.errors import InvalidInput, show
 from demur.examples.shapes import Example, ExampleCounts
 from demur.registry.bundles import get_bundles
 from demur.reviews import known_answers
+from demur.shapes import check_cursor
 
 _PAGE_BYTES = 8 << 20  # A page of pictures ends early.
 _VERDICTS = """SELECT count(*), coalesce(sum(CASE WHEN verdicts.label = truth THEN 0 ELSE 1 END), 0)
@@ -26,8 +26,7 @@ def page(
     tx: Transaction, scope: Scope, model: str, known: bool | None, limit: int, cursor: str | None
 ) -> tuple[list[Example], str | None]:
     """Returns the examples after the cursor, in the order of their ids, and the next page's cursor if there is one."""
-    if cursor and not is_example_id(cursor):
-        raise InvalidInput(f"expected the next_cursor of an earlier page, got {show(cursor)}", "cursor")
+    check_cursor(cursor, is_example_id)
     query = f"""SELECT id, length(instance) + coalesce(length(context), 0) FROM examples
                 WHERE model = ? AND id > ? AND {_only(known)} AND {_visible(scope)} ORDER BY id LIMIT ?"""
     following, shown, size = tx.run(query, model, cursor or "", *scope.case_values, limit + 1), [], 0

@@ -74,7 +74,7 @@ class Examples:
 
 def _versions(tx: Transaction, model: str) -> list[StoredBundle]:
     """A model that is no longer served still has its examples."""
-    if not (found := model.isprintable() and bundles_of(tx, model)):  # PostgreSQL refuses text with a NUL.
+    if not (found := bundles_of(tx, model)):
         raise UnknownModel(model)
     return found
 

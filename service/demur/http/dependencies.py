@@ -28,7 +28,10 @@ def allowing(*roles: Role) -> Any:
 
     async def who(request: Request, _: Annotated[object, Depends(_BEARER)]) -> Principal:
         principal: Principal = request.state.who
-        return principal.acting_as(*roles, model=request.path_params.get("name"))
+        principal = principal.acting_as(*roles, model=(model := request.path_params.get("name")))
+        if model is not None:
+            principal.scope.require(model)
+        return principal
 
     return Depends(who)
 

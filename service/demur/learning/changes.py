@@ -106,7 +106,7 @@ def _revise(tx: Transaction, run: Run, current: Revision, patch: Values) -> None
 
 
 def _lock(tx: Transaction, model: str) -> Revision:
-    tx.run("SELECT 1 FROM model_settings WHERE model = ? FOR UPDATE", model)
+    revisions.lock(tx, model)
     return revisions.in_force(tx, model)
 
 

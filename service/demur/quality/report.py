@@ -31,7 +31,7 @@ def report(tx: Transaction, name: str, monitor: Monitor | None, version: int | N
     def wanted(cohort: Cohort) -> bool:
         return cohort.served or version is not None
 
-    known = cohorts.of_model(tx, name, version) if name.isprintable() else {}  # PostgreSQL refuses text with a NUL.
+    known = cohorts.of_model(tx, name, version)
     if not known:
         raise NotFound(f"there is no version {show(version)} of a model {show(name)}")
     counted, step = window.read(tx, name, version, seconds), window.step_for(seconds)

@@ -107,7 +107,7 @@ def _parsed(
 def describe_version(tx: Transaction, model: str, version: int) -> VersionAnswer:
     """Works for any version that was ever served, even if its folder is gone."""
     query = "SELECT classes, features, score_only, later_classes FROM bundles WHERE model = ? AND version = ?"
-    row = tx.one(query, model, version) if model.isprintable() else None  # PostgreSQL refuses text with a NUL.
+    row = tx.one(query, model, version)
     if row is None:
         raise NotFound(f"version {version} of a model {show(model)} was never served")
     classes, features = json.loads(row[0]), list(map(FeatureAnswer.of, _FEATURES.validate_json(row[1])))

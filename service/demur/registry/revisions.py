@@ -28,8 +28,6 @@ def numbers(tx: Transaction) -> dict[str, int]:
 
 
 def newest(tx: Transaction, model: str, limit: int, before: int | None = None) -> list[Revision]:
-    if not model.isprintable():  # PostgreSQL refuses text with a NUL.
-        return []
     query = f"SELECT {_COLUMNS} FROM revisions WHERE model = ? AND revision < ? ORDER BY revision DESC LIMIT ?"
     return [_revision(row) for row in tx.run(query, model, before or 1 << 62, limit)]
 
@@ -55,6 +53,11 @@ def numbered(tx: Transaction, model: str, number: int) -> Revision:
 def start(tx: Transaction, model: str) -> None:
     """Make sure that the model has its row, at revision 0 if it is new. `add` needs it."""
     tx.insert("model_settings", "model, revision, file_settings", [(model, 0, "{}")], "ON CONFLICT DO NOTHING")
+
+
+def lock(tx: Transaction, model: str) -> None:
+    """Until the commit, nobody else changes the model's settings, its learning runs or its version numbers."""
+    tx.run("SELECT 1 FROM model_settings WHERE model = ? FOR UPDATE", model)
 
 
 def add(tx: Transaction, model: str, after: int, values: Values, author: str, note: str | None = None) -> Revision:

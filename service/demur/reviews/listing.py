@@ -4,13 +4,14 @@ from itertools import product
 
 from demur.auth.scopes import DEFAULT_QUEUE, Scope, UnknownModel
 from demur.db.database import Row, Transaction
-from demur.errors import InvalidInput, show
+from demur.errors import InvalidInput
 from demur.records import ids, standing
 from demur.registry.bundles import get_bundles
 from demur.registry.review_settings import all_settings
 from demur.reviews import lifecycle
 from demur.reviews.lifecycle import Review, State
 from demur.reviews.shapes import ListedReview
+from demur.shapes import check_cursor
 
 # These repeat the conditions of the partial indexes. A query with a placeholder would not use those indexes.
 _IN_STATE: dict[State, str] = {
@@ -37,8 +38,7 @@ def page(
     models = list(scope.visible(all_settings(tx)))
     if model is not None and model not in models:
         raise UnknownModel(model)
-    if cursor and not ids.is_decision_id(cursor):
-        raise InvalidInput(f"expected the next_cursor of an earlier page, got {show(cursor)}", "cursor")
+    check_cursor(cursor, ids.is_decision_id)
     if overdue and state not in _OVERDUE_STATES:
         raise InvalidInput(f"only pending and escalated reviews can be overdue, not {state} ones", "overdue")
     ranges: list[tuple[str, Row]] = [(_IN_STATE[state], ())]

@@ -9,7 +9,7 @@ from demur.rounding import percent, rounded
 from demur_training.evaluation.groups import Groups
 from demur_training.evaluation.intervals import interval
 from demur_training.evaluation.offline import Evaluation
-from demur_training.messages import grid
+from demur_training.messages import grid, printable
 
 
 def as_json(evaluation: Evaluation, groups: Groups) -> dict[str, Any]:
@@ -45,15 +45,11 @@ def as_text(evaluation: Evaluation, groups: Groups) -> str:
     lines += ["", grid(["class", "rejected", "accepted and wrong", "precision"], by_class)]
     for field, own in groups.items():
         rows = (
-            [_printable(name), f"{g.rows:,}", _with_interval(g.rejected, g.rows), _with_interval(g.wrong, g.accepted)]
+            [name, f"{g.rows:,}", _with_interval(g.rejected, g.rows), _with_interval(g.wrong, g.accepted)]
             for name, g in own.items()
         )
-        lines += ["", grid([_printable(field), "rows", "rejected (95%)", "wrong among accepted (95%)"], rows)]
+        lines += ["", grid([printable(field), "rows", "rejected (95%)", "wrong among accepted (95%)"], rows)]
     return "\n".join(lines)
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)
 
 
 def _with_interval(events: int, rows: int) -> str:

@@ -13,9 +13,9 @@ from demur.decisions.finding.candidates import PASSED, REACHED
 from demur.decisions.finding.filters import Filters
 from demur.decisions.reading import locate_all
 from demur.decisions.shapes import ListedDecision
-from demur.errors import InvalidInput, show
 from demur.records import ids, references
 from demur.records.ids import IdMask
+from demur.shapes import check_cursor
 
 _LONGEST_SECONDS = 2.0  # A search that takes longer gives what it has, and a cursor to go on from.
 _ID_AHEAD_SECONDS = 0.01  # The ids of one batch count up from its time, a microsecond each.
@@ -23,17 +23,17 @@ _ID_AHEAD_SECONDS = 0.01  # The ids of one batch count up from its time, a micro
 
 def narrowed(tx: Transaction, scope: Scope, model: str | None, caller: str | None) -> Scope:
     """A misspelt model is an error, since an empty answer would pass for the truth."""
-    if model is not None and not (model.isprintable() and tx.one("SELECT 1 FROM bundles WHERE model = ?", model)):
+    scope = scope.only(model).of_caller(caller)
+    if model is not None and not tx.one("SELECT 1 FROM bundles WHERE model = ?", model):
         raise UnknownModel(model)
-    return scope.only(model).of_caller(caller)
+    return scope
 
 
 def page(
     tx: Transaction, mask: IdMask, scope: Scope, filters: Filters, limit: int, cursor: str | None = None
 ) -> tuple[list[ListedDecision], str | None]:
     """Returns the decisions and, if there may be more, the next page's cursor. Their ids are not masked."""
-    if cursor and not ids.is_decision_id(cursor):
-        raise InvalidInput(f"expected the next_cursor of an earlier page, got {show(cursor)}", "cursor")
+    check_cursor(cursor, ids.is_decision_id)
     before = min(_end_of_range(tx, filters.until), ids.split(cursor) if cursor else (ids.AFTER_ALL, 0))
     places = candidates.find(tx, mask, scope, filters, ids.first_id_at(filters.since), before)
     found: list[ListedDecision] = []

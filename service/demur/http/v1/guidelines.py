@@ -11,6 +11,7 @@ from demur.guidelines.shapes import DraftAnswer, DraftQuestion, GuidelinesAnswer
 from demur.http.dependencies import TheService, allowing
 from demur.http.problems import responses
 from demur.registry import revisions
+from demur.shapes import NUMBERS_BELOW
 
 router = APIRouter(tags=["guidelines"], responses=responses(404))
 
@@ -23,7 +24,7 @@ router = APIRouter(tags=["guidelines"], responses=responses(404))
 async def get_guidelines(
     name: str,
     service: TheService,
-    revision: Annotated[int | None, Query(ge=1, lt=10**9, description="Default: the one in force.")] = None,
+    revision: Annotated[int | None, Query(ge=1, lt=NUMBERS_BELOW, description="Default: the one in force.")] = None,
 ) -> GuidelinesAnswer:
     """What reviewers are told. An owner changes it through the settings `guidelines` and `class_notes`."""
     return await service.database.read(reading.read, name, revision)

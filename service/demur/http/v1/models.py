@@ -10,6 +10,7 @@ from demur.http.dependencies import Owner, TheService, allowing
 from demur.http.problems import responses
 from demur.registry.bundles import describe_version
 from demur.registry.shapes import ModelAnswer, ModelsAnswer, VersionAnswer
+from demur.shapes import NUMBERS_BELOW
 
 router = APIRouter(tags=["models"], dependencies=[allowing(*Role)])
 
@@ -43,6 +44,8 @@ async def get_model(name: str, service: TheService) -> ModelAnswer:
 
 
 @router.get("/v1/models/{name}/versions/{version}", response_model_exclude_none=True, responses=responses(404))
-async def get_version(name: str, version: Annotated[int, Path(ge=1, lt=10**9)], service: TheService) -> VersionAnswer:
+async def get_version(
+    name: str, version: Annotated[int, Path(ge=1, lt=NUMBERS_BELOW)], service: TheService
+) -> VersionAnswer:
     """The classes and features of any version that was ever served, such as the one that a review names."""
     return await service.database.read(describe_version, name, version)

@@ -8,6 +8,7 @@ from demur.auth.roles import Role
 from demur.http.dependencies import Owner, TheService, allowing
 from demur.http.problems import responses
 from demur.registry.shapes import RestoreRequest, RevisionsAnswer, SettingsAnswer, SettingsChange
+from demur.shapes import NUMBERS_BELOW
 
 router = APIRouter(tags=["settings"], dependencies=[allowing(Role.MONITOR)])
 
@@ -29,7 +30,9 @@ async def list_revisions(
     name: str,
     service: TheService,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-    before: Annotated[int | None, Query(ge=1, lt=10**9, description="Only revisions with a lower number.")] = None,
+    before: Annotated[
+        int | None, Query(ge=1, lt=NUMBERS_BELOW, description="Only revisions with a lower number.")
+    ] = None,
 ) -> RevisionsAnswer:
     """Who changed which settings, when and why."""
     return RevisionsAnswer(revisions=await service.registry.history(name, limit, before))
@@ -38,7 +41,7 @@ async def list_revisions(
 @router.post("/v1/models/{name}/revisions/{revision}/restore", responses=responses(404, 409))
 async def restore_revision(
     name: str,
-    revision: Annotated[int, Path(ge=1, lt=10**9)],
+    revision: Annotated[int, Path(ge=1, lt=NUMBERS_BELOW)],
     who: Owner,
     service: TheService,
     request: RestoreRequest | None = None,

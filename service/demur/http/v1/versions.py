@@ -9,6 +9,7 @@ from demur.auth.roles import Role
 from demur.http.dependencies import Owner, TheService, allowing
 from demur.http.problems import responses
 from demur.registry.pushed.shapes import PushAnswer, PushCheck, PushCheckAnswer, VersionsAnswer
+from demur.shapes import NUMBERS_BELOW
 
 _TAR = "application/x-tar"
 _FILE = {"schema": {"type": "string", "format": "binary"}}
@@ -52,7 +53,7 @@ async def check_push(name: str, check: PushCheck, _: Owner, service: TheService)
     responses={200: {"content": {_TAR: _FILE}}, **responses(404)},
 )
 async def pull_version(
-    name: str, version: Annotated[int, Path(ge=1, lt=10**9)], _: Owner, service: TheService
+    name: str, version: Annotated[int, Path(ge=1, lt=NUMBERS_BELOW)], _: Owner, service: TheService
 ) -> StreamingResponse:
     """A version's files, as a tar archive."""
     archive = await service.versions.archive(name, version)

@@ -10,8 +10,9 @@ from demur.registry import revisions
 from demur.registry.bundles import register_bundle
 from demur.registry.patches import Values
 from demur.registry.pushed import uploads
+from demur.shapes import NUMBERS_BELOW
 
-_HIGHEST = 10**9 - 1  # Routes and folders take nine digits.
+_HIGHEST = NUMBERS_BELOW - 1
 _NUMBER = "SELECT version FROM pushed_versions WHERE model = ? AND digest = ?"
 
 
@@ -67,7 +68,7 @@ def add(tx: Transaction, new: Candidate, upload: int, in_folder: Mapping[int, st
     If the model has no settings yet, `first` becomes its first revision, with this version.
     """
     revisions.start(tx, new.model)
-    tx.run("SELECT 1 FROM model_settings WHERE model = ? FOR UPDATE", new.model)  # One push at a time takes a number.
+    revisions.lock(tx, new.model)  # One push at a time takes a number.
     if (number := tx.value(_NUMBER, new.model, new.digest)) is None:
         taken = {**in_folder, **known_digests(tx, new.model)}
         number = min((n for n in taken if taken[n] == new.digest), default=max(taken, default=0) + 1)
