@@ -34,7 +34,7 @@ class SettingsChanged(Conflict):
 
 def begin(tx: Transaction, model: str, revision: int, base: int, last: Run | None) -> Run:
     """`last` is the newest run, as it was read."""
-    if _lock(tx, model).number != revision or runs.newest(tx, model)[:1] != [last][: bool(last)]:
+    if _lock(tx, model).number != revision or runs.last(tx, model) != last:
         raise Outdated(f"another learner or an owner has changed {model}")
     now, counted = tx.now(), counting.of_decisions(tx, model)
     number = last.number + 1 if last else 1
@@ -59,9 +59,9 @@ def give_up(tx: Transaction, run: Run) -> None:
 def _save_failure(tx: Transaction, run: Run, reason: str) -> None:
     """A failure that only repeats the last one takes its place, so that retries do not bury the history."""
     runs.save(tx, run.after(Step("failed", reason), tx.now(), run.counted))
-    for earlier in runs.newest(tx, run.model)[1:2]:
-        if (earlier.state, earlier.reason) == ("failed", reason):
-            runs.forget(tx, earlier)
+    earlier = runs.last(tx, run.model, up_to=run.number - 1)
+    if earlier and (earlier.state, earlier.reason) == ("failed", reason):
+        runs.forget(tx, earlier)
 
 
 def start_shadow(tx: Transaction, version: int, run: Run, before: Values) -> None:
@@ -98,7 +98,7 @@ def _revise(tx: Transaction, run: Run, current: Revision, patch: Values) -> None
     note = f"Version {run.version}, {run.state.replace('_', ' ')}. {run.reason}"
     revisions.add(tx, run.model, current.number, values, AUTHOR, note)
     in_use = (None, values.get("version"), values.get("shadow"))
-    unused = [each for each in runs.newest(tx, run.model) if each.version not in in_use]
+    unused = [each for each in runs.recent(tx, run.model) if each.version not in in_use]
     unused.sort(key=lambda each: each.promoted_at or each.started_at, reverse=True)
     promoted = [each.version for each in unused if each.state == "promoted"]
     others = [each.version for each in unused if each.state != "promoted"]
@@ -111,10 +111,10 @@ def _lock(tx: Transaction, model: str) -> Revision:
 
 
 def _require_unchanged(tx: Transaction, run: Run) -> None:
-    if run not in runs.newest(tx, run.model):
+    if runs.last(tx, run.model, up_to=run.number) != run:
         raise Outdated(f"another learner has changed run {run.number} of {run.model}")
 
 
 def _require_held(tx: Transaction, run: Run) -> None:
-    if runs.newest(tx, run.model)[0].holder != run.holder:
+    if (last := runs.last(tx, run.model)) is None or last.holder != run.holder:
         raise Outdated(f"another learner has taken over {run.model}")

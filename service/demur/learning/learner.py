@@ -42,10 +42,8 @@ class Learner:
         if not models:
             logs.warning("no model learns; add [learning] to its settings, and let the service load it")
         await asyncio.gather(*map(self._catch_up, models))
-        newest = [(await self._database.read(runs.newest, model))[:1] for model in models]
-        failed = [
-            run for own in newest for run in own if run.state == "failed" and run.changed_at >= self._steps.started_at
-        ]
+        newest = [await self._database.read(runs.last, model) for model in models]
+        failed = any(run and run.state == "failed" and run.changed_at >= self._steps.started_at for run in newest)
         return not (failed or self._problems)
 
     async def run_forever(self) -> None:

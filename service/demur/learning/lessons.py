@@ -31,7 +31,7 @@ def write_lessons(database: Database, model: Model, folder: Path) -> int:
     manifest, count = model.bundle.manifest, 0
     bundles = database.read(bundles_of, model.name)
     if manifest.score_only:  # Scores that were sent for another import may be another model's.
-        root, made = root_of(manifest, model.version), database.read(runs.newest, model.name)
+        root, made = root_of(manifest, model.version), database.read(runs.recent, model.name)
         related = {root, model.version, *(run.version for run in made if run.learnt and run.learnt.root == root)}
         bundles = [bundle for bundle in bundles if bundle.version in related]
     with (folder / LESSONS).open("wb") as file:

@@ -68,8 +68,8 @@ def what_is_lacking(trial: Trial) -> str | None:
     if not _looks_better(skill):
         return f"It does not look better than the served version: {_risks(skill, 1)}."
     if Claim.SHADOW_NOT_WORSE not in skill.proven:
-        lost = f" {skill.lost:,} cases ended without a label, and count against it."
-        lost *= skill.lost > _MANY_LOST * skill.labels
+        many_lost = skill.lost > _MANY_LOST * skill.labels
+        lost = f" {skill.lost:,} cases ended without a label, and count against it." if many_lost else ""
         return f"It looks better, but could still be {MARGIN:.0%} worse: {_risks(skill, 1)}.{lost}"
     if not _is_more_than_vague(trial):
         return f"It is less sure than the served version, and not shown to be more often right: {_risks(skill, 1)}."

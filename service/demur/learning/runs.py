@@ -1,5 +1,6 @@
 """The stored runs of each model, and when a learner last looked at it."""
 
+import sys
 from dataclasses import astuple, dataclass, fields, replace
 from typing import Self
 
@@ -7,7 +8,7 @@ from demur.db.database import Transaction
 from demur.learning.job import Learnt
 from demur.learning.plan import State, Step
 
-_LISTED = 200
+_RECENT = 200
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,19 @@ _NAMES = [field.name for field in fields(Run)]
 _COLUMNS = ", ".join(_NAMES)
 
 
-def newest(tx: Transaction, model: str) -> list[Run]:
-    """The newest first."""
-    rows = tx.run(f"SELECT {_COLUMNS} FROM learning_runs WHERE model = ? ORDER BY number DESC LIMIT ?", model, _LISTED)
+def recent(tx: Transaction, model: str) -> list[Run]:
+    """The last `_RECENT`, the newest first."""
+    return _read(tx, model, None, _RECENT)
+
+
+def last(tx: Transaction, model: str, up_to: int | None = None) -> Run | None:
+    """The newest, of all or of those whose number is at most `up_to`."""
+    return next(iter(_read(tx, model, up_to, 1)), None)
+
+
+def _read(tx: Transaction, model: str, up_to: int | None, limit: int) -> list[Run]:
+    query = f"SELECT {_COLUMNS} FROM learning_runs WHERE model = ? AND number <= ? ORDER BY number DESC LIMIT ?"
+    rows = tx.run(query, model, sys.maxsize if up_to is None else up_to, limit)
     found = [dict(zip(_NAMES, row, strict=True)) for row in rows]
     for row in found:
         row["reason"], row["learnt"] = (

@@ -29,7 +29,7 @@ class Situation:
 
     @classmethod
     def without_trial(cls, tx: Transaction, model: Model) -> Self:
-        own, counted = runs.newest(tx, model.name), counting.of_decisions(tx, model.name)
+        own, counted = runs.recent(tx, model.name), counting.of_decisions(tx, model.name)
         before, since = next(((run.counted, run.started_at) for run in own if not run.cut_short), (0, 0.0))
         new_labels = counted - before + counting.examples_since(tx, model.name, since)
         current = revisions.in_force(tx, model.name).values == patches.stored(model.settings)
@@ -54,6 +54,10 @@ class Situation:
             idle=not len(periods) and (failing or not bulk.has_requests(tx, bundle, identity.since)),
         )
         return replace(found, trial=trial, comparison=identity.id)
+
+    @property
+    def last_run(self) -> Run | None:
+        return self.runs[0] if self.runs else None
 
     @property
     def open_run(self) -> Run | None:

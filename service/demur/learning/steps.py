@@ -38,27 +38,38 @@ class Steps:
         """Takes one step. Returns whether to look again."""
         revision = await self._database.read(revisions.in_force, name)
         situation = await self._look(name, revision)
-        run, learning = situation.open_run, situation.model.settings.learning
-        if not situation.current:  # They changed while it looked.
+        if not situation.current:  # The settings changed while it looked.
             return revision != await self._database.read(revisions.in_force, name)
         try:
-            if changed := next(((each, step) for each in situation.runs if (step := situation.by_owner(each))), None):
-                await self._follow_owner(situation, revision, *changed)
-            elif run and run.state == "training":
-                await self._await_other_learner(situation, run)
-            elif run and not (learning and situation.trial):
-                step = Step("promoted", run.reason) if run.watched else Step("dropped", "Learning was turned off.")
-                await self._take(run, revision, step, None if "managed_by" in revision.values else {"shadow": None})
-            elif run and learning and situation.trial:
-                if not (due := plan.next_step(situation.trial, learning, situation.new_labels)):
-                    return False
-                await self._end_trial(situation, revision, run, due)
-            elif learning and not comparisons.shadow_of(situation.model) and self._is_due(situation):
-                return await self._train(situation, revision)
-            else:
-                return False
+            return await self._step(situation, revision)
         except changes.Outdated:
             await asyncio.sleep(0.1)
+            return True
+
+    async def _step(self, situation: Situation, revision: Revision) -> bool:
+        """Returns whether there was one to take. What an owner has done comes first."""
+        for run in situation.runs:
+            if step := situation.by_owner(run):
+                await self._follow_owner(situation, revision, run, step)
+                return True
+        if open_run := situation.open_run:
+            return await self._continue(situation, revision, open_run)
+        if not self._is_due(situation):
+            return False
+        await self._train(situation, revision)
+        return True
+
+    async def _continue(self, situation: Situation, revision: Revision, run: Run) -> bool:
+        learning = situation.model.settings.learning
+        if run.state == "training":
+            await self._await_other_learner(situation, run)
+        elif not (learning and situation.trial):
+            step = Step("promoted", run.reason) if run.watched else Step("dropped", "Learning was turned off.")
+            await self._take(run, revision, step, None if "managed_by" in revision.values else {"shadow": None})
+        elif due := plan.next_step(situation.trial, learning, situation.new_labels):
+            await self._end_trial(revision, run, due)
+        else:
+            return False
         return True
 
     async def _look(self, name: str, revision: Revision) -> Situation:
@@ -74,22 +85,21 @@ class Steps:
         return await self._database.read(Situation.read, model)
 
     def _is_due(self, situation: Situation) -> bool:
-        """A failed training is also tried again after a while, and by a learner that was started since."""
-        assert situation.model.settings.learning
-        last = situation.runs[0] if situation.runs else None
-        retry = (
-            last and last.state == "failed" and last.changed_at < max(self.started_at, situation.time - _RETRY_SECONDS)
-        )
-        return bool(retry or (last and last.cut_short)) or plan.is_due(
-            situation.model.settings.learning, situation.new_labels
-        )
+        """Whether to train now. Nothing is trained while an owner has a shadow of their own."""
+        learning, last = situation.model.settings.learning, situation.last_run
+        if not learning or comparisons.shadow_of(situation.model):
+            return False
+        # A failed training is tried again after a while, and by a learner that was started since.
+        retry_before = max(self.started_at, situation.time - _RETRY_SECONDS)
+        if last and (last.cut_short or (last.state == "failed" and last.changed_at < retry_before)):
+            return True
+        return plan.is_due(learning, situation.new_labels)
 
-    async def _train(self, situation: Situation, revision: Revision) -> bool:
+    async def _train(self, situation: Situation, revision: Revision) -> None:
         async with self._one_training:
-            model, last = situation.model, situation.runs[0] if situation.runs else None
+            model, last = situation.model, situation.last_run
             run = await self._database.write(changes.begin, model.name, revision.number, model.version, last)
             await self._training.run(run, model, revision.values)
-        return True
 
     async def _await_other_learner(self, situation: Situation, run: Run) -> None:
         if (run.lease_expires_at or 0) > situation.time:
@@ -113,7 +123,7 @@ class Steps:
             left_over = run.is_open and shadow == (run.base if run.watched else run.version)
             await self._take(run, revision, step, {"shadow": None} if left_over and may_change else None)
 
-    async def _end_trial(self, situation: Situation, revision: Revision, run: Run, step: Step) -> None:
+    async def _end_trial(self, revision: Revision, run: Run, step: Step) -> None:
         patch: dict[str, int | None] = {} if step.state == "ready" else {"shadow": None}
         if step.state == "rolled_back":
             patch = {"version": run.base, "shadow": None}

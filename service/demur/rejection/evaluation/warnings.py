@@ -28,7 +28,7 @@ def warnings_for(
         ruling = rule.apply(rows.scores)
         if not found:
             found += _coverage_warnings(policy, ruling, classes, rows)
-        found += _label_warnings(policy, rule, ruling, classes, rows)
+        found += _label_warnings(rule, ruling, classes, rows)
         if policy.kind.startswith("max_class"):
             found += _class_size_warnings(policy, classes, rows)
     if policy.cost is None and policy.guarantee is None and not live:
@@ -69,7 +69,7 @@ def _coverage_warnings(policy: Policy, ruling: Ruling, classes: Sequence[str], r
                 return
 
 
-def _label_warnings(policy: Policy, rule: Rule, ruling: Ruling, classes: Sequence[str], rows: Calibration) -> list[str]:
+def _label_warnings(rule: Rule, ruling: Ruling, classes: Sequence[str], rows: Calibration) -> list[str]:
     found, accepted, weights = [], ~ruling.rejected, rows.weights
     if isinstance(rule, BandRule) and accepted.any():
         with_rule = np.average((ruling.label != rows.labels)[accepted], weights=weights[accepted])
