@@ -140,5 +140,6 @@ def _names(seen: Seen, topics: Ints, count: int, classes: Sequence[str]) -> list
             names.append(f"about {', '.join(best)}")
         else:
             common = [classes[c] for c, n in Counter(seen.labels[rows].tolist()).most_common(2) if 5 * n >= len(rows)]
-            names.append(f"like group {topic + 1}" + f" (mostly {' and '.join(common)})" * bool(common))
+            mostly = f" (mostly {' and '.join(common)})" if common else ""
+            names.append(f"like group {topic + 1}{mostly}")
     return names

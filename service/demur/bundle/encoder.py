@@ -73,4 +73,5 @@ def _indicated(feature: Feature) -> list[float]:
         return []
     if isinstance(feature, NumberFeature):
         return [np.nan] if feature.had_missing and feature.scaling else []
-    return [*range(len(feature.categories)), *[UNSEEN] * feature.had_rare, *[np.nan] * feature.had_missing]
+    rare, missing = [UNSEEN] if feature.had_rare else [], [np.nan] if feature.had_missing else []
+    return [*range(len(feature.categories)), *rare, *missing]

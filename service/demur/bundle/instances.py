@@ -126,7 +126,7 @@ class InstanceParser:
                 raise InvalidInput(cause, f"instances[{i}]")
             return instance
         if not isinstance(instance, dict):
-            forms = "a string, " * self._takes_string + "an object or a list of features"
+            forms = ("a string, " if self._takes_string else "") + "an object or a list of features"
             raise InvalidInput(f"expected {forms}, got {show(instance)}", f"instances[{i}]")
         missing = [name for name in self._names if name not in instance]
         if len(instance) + len(missing) > len(self._names):

@@ -259,7 +259,9 @@ class Manifest(Part):
             if feature.encoder is not None:
                 if (encoder := encoders.get(feature.encoder)) is None or encoder.type != feature.type:
                     raise ValueError(f"there is no {feature.type} encoder named {feature.encoder}")
-                offered |= {(takes, feature.name) for takes in ["embedding"] + ["logits"] * bool(encoder.logits)}
+                offered.add(("embedding", feature.name))
+                if encoder.logits:
+                    offered.add(("logits", feature.name))
             if isinstance(feature, TextFeature) and feature.ngrams:
                 offered.add(("ngrams", feature.name))
         for graph_input in self.graph.inputs if self.graph else ():

@@ -45,15 +45,21 @@ def export_labels(
     used = [bundle for bundle in bundles if database.read(bulk.has_requests, bundle.id, since)] or bundles[:1]
     features = list(dict.fromkeys(name for bundle in used for name in bundle.features))
     referenced = database.read(reference_index.has_any, bundles[0].model)
-    added = ["label", "label_source", "weight", *["context"] * contexts, *["reference"] * referenced]
+    added = ["label", "label_source", "weight"]
+    if contexts:
+        added.append("context")
+    if referenced:
+        added.append("reference")
     extras = [_unused_name(name, features) for name in added]
     exported = Exported(extras[0], extras[2])
     # With this ending, a lone carriage return in a cell is quoted too.
     writer = csv.writer(file, lineterminator="\r\n")
     writer.writerow(map(as_cell, [*features, *extras]))
 
-    parts = [bulk.labelled(database, used, since, contexts, each) for each in (False, True)[: 1 + machines]]
-    for row in chain(*parts):
+    rows = bulk.labelled(database, used, since, contexts)
+    if machines:
+        rows = chain(rows, bulk.labelled(database, used, since, contexts, machines=True))
+    for row in rows:
         if sampling is not Sampling.ALL and bool(row.even_chance) != (sampling is Sampling.RANDOM):
             continue
         instance = row.bundle.by_name(row.instance)
@@ -64,8 +70,11 @@ def export_labels(
             instance[name] = images.cell(instance[name])
         weight = 1 / row.even_chance if row.even_chance and sampling is Sampling.RANDOM else row.true.weight
         cells = [*map(instance.get, features), row.bundle.classes[row.true.label], row.true.source, f"{weight:.12g}"]
-        context = [None if row.context is None else to_json(row.context).decode()] if contexts else []
-        writer.writerow(map(_cell, cells + context + [row.reference] * referenced))
+        if contexts:
+            cells.append(None if row.context is None else to_json(row.context).decode())
+        if referenced:
+            cells.append(row.reference)
+        writer.writerow(map(_cell, cells))
         exported.by_source[row.true.source] += 1
         exported.incomplete += len(instance) < len(features)
 

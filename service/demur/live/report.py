@@ -18,7 +18,8 @@ def report(tx: Transaction, live: LivePromise, with_series: bool = True) -> Live
     bounds, closest = control.excess.bounds.tolist(), int(account.debt.argmax())
     allowance, state = max(now.sums[2]), control.state(account)
     course = [p for p in points.read(tx, live.id) if p.decisions < now.decisions] if with_series else []
-    course += [now] * bool(with_series and now.decisions)
+    if with_series and now.decisions:
+        course.append(now)
     return Live(
         **dict(_balance(now, bounds, closest)) | {"allowance": allowance},
         state=state,

@@ -42,7 +42,9 @@ class Column:
         else:
             parts = [show_all(self.names[i] for i in present)] if present else []
         between = "; or " if self.aspect == "topic" else ", or "  # A topic's name has commas of its own.
-        return between.join(parts + ["empty" if self.aspect else "missing"] * (len(present) < len(bins)))
+        if len(present) < len(bins):
+            parts.append("empty" if self.aspect else "missing")
+        return between.join(parts)
 
     def _range(self, first: int, last: int) -> str:
         edges = self.shown_edges or self.edges

@@ -30,7 +30,7 @@ def states(tx: Transaction) -> dict[str, tuple[int, str | None]]:
 
 def read(tx: Transaction, model: str, lock: bool = False) -> LastFile:
     query = f"""SELECT file_digest, file_rest_digest, file_folder, file_saved_at, file_settings FROM model_settings
-                WHERE model = ?{" FOR UPDATE" * lock}"""
+                WHERE model = ?{" FOR UPDATE" if lock else ""}"""
     digest, rest_digest, folder, saved_at, applied = tx.one(query, model) or (None, None, None, None, "{}")
     return LastFile(digest, rest_digest, folder, saved_at or 0, json.loads(applied))
 

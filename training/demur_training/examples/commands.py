@@ -100,6 +100,8 @@ def remove(
         raise InvalidInput("say what to remove: give ids, or --known-answers, or --all")
     with connect(url, key) as client:
         removed = sum(client.remove_example(name, each) for each in dict.fromkeys(ids or ()))
-        for kind in [True, False] if everything else [True] * known_answers:
-            removed += client.remove_examples(name, known_answer=kind)
+        if known_answers or everything:
+            removed += client.remove_examples(name, known_answer=True)
+        if everything:
+            removed += client.remove_examples(name, known_answer=False)
     print(f"{removed:,} removed")

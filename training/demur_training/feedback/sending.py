@@ -29,7 +29,7 @@ def send(client: Client, model: str, table: Table, column: str, label: str, by_i
     if unknown:
         shown = ", ".join(f"{show(name)} ({table.source.row_name} {rows[name].line})" for name in unknown[:_SHOWN])
         cause = f"{len(unknown):,} of {len(rows):,} {kind}s name no decision that this key can see: {shown}"
-        cause += ", …" * (len(unknown) > _SHOWN) + _hint(unknown)
+        cause += (", …" if len(unknown) > _SHOWN else "") + _hint(unknown)
         if len(unknown) == len(rows):
             raise InvalidInput(cause, f"{table.path}, column {show(column)}")
         warn(f"{table.path}: {cause}")

@@ -52,7 +52,8 @@ def match_inputs(imported: ImportedGraph, table: Table, columns: list[str]) -> t
             raise table.source.problem(f"{cause} besides the label ({show_all(rest)}); leave columns out with --ignore")
         for name, size in zip(unnamed, sizes, strict=True):
             taken[name], rest = rest[:size], rest[size:]
-            say(f"The graph's input {show(name)} gets {show_all(taken[name])}" + ", in this order" * (size > 1))
+            ordered = ", in this order" if size > 1 else ""
+            say(f"The graph's input {show(name)} gets {show_all(taken[name])}{ordered}")
     elif rest:
         say(f"The graph has no input for {show_all(rest)}; left out")
     return tuple(
@@ -90,4 +91,5 @@ def _shape(graph_input: ImportedInput, columns: Sequence[str], batched: bool) ->
         cause = "leaves its shape open, so columns cannot fill it; export it with fixed sizes but for the first"
         raise InvalidInput(f"the graph's input {show(graph_input.name)} {cause}")
     open_size = len(columns) // (size_of(tuple(filter(None, sizes))) or 1)
-    return (-1,) * batched + tuple(size or open_size for size in sizes)
+    shape = tuple(size or open_size for size in sizes)
+    return (-1, *shape) if batched else shape

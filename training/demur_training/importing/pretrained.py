@@ -50,7 +50,7 @@ def import_pretrained(
     label = options.label
     table = read_table(calibration, [label, column], replace(reading, folder_columns=(column, label)))
     table.require([column], f"--{kind}")
-    table = with_readable_images(labelled_rows(table, label), [column] * (kind == "image"))
+    table = with_readable_images(labelled_rows(table, label), [column] if kind == "image" else [])
     feature: Any = (text_feature if kind == "text" else image_feature)(column, table.feature_cells(column))
     if feature is None:
         raise table.source.problem("has no values", column=column)

@@ -56,7 +56,7 @@ def working_graph(
     spec, classes = manifest.graph, manifest.classes
     assert spec is not None
     failures = []
-    for (onnx, rows, final), single in product(_ways(imported), (False, True)[: 1 + (len(classes) == 2)]):
+    for (onnx, rows, final), single in product(_ways(imported), [False, True] if len(classes) == 2 else [False]):
         way = manifest.model_copy(update={"graph": spec.model_copy(update={"rows": rows, "single_score": single})})
         try:
             graph = Graph(onnx, way)

@@ -19,7 +19,8 @@ _MOST_THRESHOLDS = 8
 def pictures(simulation: Simulation) -> list[tuple[str, str, str]]:
     """Each one's title, caption and SVG."""
     runs = [("fixed thresholds", simulation.fixed, GREY if simulation.control else BLUE)]
-    runs += [("live control", simulation.played, BLUE)] * bool(simulation.control)
+    if simulation.control:
+        runs.append(("live control", simulation.played, BLUE))
     if simulation.unlearnt:
         runs = [("without learning", simulation.unlearnt, GREY), ("with learning", simulation.played, BLUE)]
     drawn = [_excess(simulation, runs)] if simulation.policy.cost is None else []

@@ -100,7 +100,7 @@ def _seconds(text: str, century: str = "") -> tuple[float, float]:
     if match["hour"]:
         hour = int(match["hour"])
         if match["half"] and hour <= 12:
-            hour = hour % 12 + 12 * (match["half"].lower() == "pm")
+            hour = hour % 12 + (12 if match["half"].lower() == "pm" else 0)
         time = f"T{hour:02}{match['rest']}{match['zone'] or ''}"
     as_named = _iso(f"{year}-{month}-{day}{time}")
     return as_named, _iso(f"{year}-{day}-{month}{time}") if "either" in match.re.groupindex else as_named

@@ -76,7 +76,8 @@ def read(tx: Transaction, after: str, last: str) -> Block:
 
 def next_ids(tx: Transaction, after: str, before: str, newest: bool) -> tuple[list[str], int]:
     """The oldest or the newest requests in this range, as many as fit in a block, and their number of decisions."""
-    query = f"SELECT id, length(results) FROM requests WHERE id > ? AND id < ? ORDER BY id {'DESC' * newest} LIMIT ?"
+    order = "DESC" if newest else "ASC"
+    query = f"SELECT id, length(results) FROM requests WHERE id > ? AND id < ? ORDER BY id {order} LIMIT ?"
     requests, size = [], 0
     for request, length in tx.run(query, after, before, _MOST_REQUESTS):
         if size >= _MOST_DECISIONS * results.SIZE:

@@ -120,8 +120,10 @@ class _Search:
         ranges: list[tuple[_Index, Row]] = []
         if self.filters.label is not None:
             if (label := self.labels.get(bundle)) is not None:
-                ranges += [(_LABELS, (0, label))] * (outcome != "rejected")
-                ranges += [(_LABELS, (1, label)), (_MACHINE_LABELS, (label,))] * (outcome != "accepted")
+                if outcome != "rejected":
+                    ranges.append((_LABELS, (0, label)))
+                if outcome != "accepted":
+                    ranges += [(_LABELS, (1, label)), (_MACHINE_LABELS, (label,))]
         elif status and outcome != "accepted":
             ranges = [(_REVIEWS, (state,)) for state in _STATES.get(status, ())]
             ranges = ranges or [(_LABELS_OF_REJECTED, ()), (_BY_MACHINE, ())]
@@ -135,7 +137,7 @@ class _Search:
             return [] if outcome == "accepted" else [REASON - REASON_NAMES.index(self.filters.reason)]
         accepted = [ACCEPTED] if outcome != "rejected" and status in (None, "decided") else []
         rejected = {None: [QUEUED, NOT_QUEUED], "unanswered": [NOT_QUEUED]}.get(status, [])
-        return accepted + rejected * (outcome != "accepted")
+        return accepted if outcome == "accepted" else accepted + rejected
 
     def _by_model(self) -> Iterator[Place]:
         def matching(block: Block) -> Mask:
