@@ -16,7 +16,7 @@ from sklearn.model_selection import train_test_split
 
 from demur.bundle.manifest import NgramSpec
 from demur.demo import history
-from demur.learning.job import BUNDLE, Job, Outcome
+from demur.learning.job import BUNDLE, Job, JobResult
 from demur_training.learning.__main__ import learn
 
 HERE = Path(__file__).parent
@@ -63,11 +63,11 @@ def rebuild_breast_cancer() -> None:
 def rebuild_tickets() -> None:
     """Plays the demo's simulated weeks with the learner's real trainings, and keeps the bundle of each."""
 
-    async def train_and_keep(job: Job, folder: Path) -> Outcome:
-        outcome = Outcome(learnt=await asyncio.to_thread(learn, job, folder))
+    async def train_and_keep(job: Job, folder: Path) -> JobResult:
+        result = JobResult(learnt=await asyncio.to_thread(learn, job, folder))
         shutil.copytree(folder / BUNDLE, history.TRAININGS / str(job.seed))
-        print(f"Training {job.seed}: {outcome.learnt}", flush=True)
-        return outcome
+        print(f"Training {job.seed}: {result.learnt}", flush=True)
+        return result
 
     shutil.rmtree(history.TRAININGS, ignore_errors=True)
     # The usual n-grams would make each bundle ten times as large.

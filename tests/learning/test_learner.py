@@ -116,7 +116,7 @@ def test_a_killed_learner_and_two_at_once_make_one_version_and_one_promotion(lea
         wait_until(lambda: "demur_training.learning" in child.cmdline())
         child.suspend()
         rows = Path(child.cmdline()[-1])
-        assert (rows / "lessons.jsonl").exists()
+        assert (rows / "rows.jsonl").exists()
         killed.kill()
         child.resume()
         wait_until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
@@ -133,7 +133,7 @@ def test_a_killed_learner_and_two_at_once_make_one_version_and_one_promotion(lea
 
     two_at_once()
     assert model.states() == [(2, "shadow"), (None, "failed")]
-    assert not list(server.folder.glob("demur-cache-*/.draft-*/lessons.jsonl"))
+    assert not list(server.folder.glob("demur-cache-*/.draft-*/rows.jsonl"))
     model.trial(90, good_from=3)
     two_at_once()
     assert model.steps() == [{"shadow": 2}, {"version": 2, "shadow": 1}]

@@ -105,7 +105,9 @@ def test_audits_judge_a_shadow_with_other_features_and_classes_and_complaints_do
 
 def test_feedback_gives_a_cases_label_only_if_it_came_before_the_verdict(database, model):
     early, late = decisions = model.record([REJECTED] * 2)
-    database.write(cases.add, 1, [cases.Case(decision, 0, 0, 0.2, costs.REJECTED, 0, 1) for decision in decisions])
+    database.write(
+        cases.add, 1, [cases.WaitingCase(decision, 0, 0, 0.2, costs.REJECTED, 0, 1) for decision in decisions]
+    )
     database.write(feedback.add, [(early, "c")], "caller", EVERYTHING)
     for review in model.claim(limit=2):
         model.resolve(review, "b")
@@ -115,7 +117,7 @@ def test_feedback_gives_a_cases_label_only_if_it_came_before_the_verdict(databas
 
 def test_a_case_that_waits_for_feedback_ends_when_retention_removes_its_decision(database, model):
     (decision,) = model.record([ACCEPTED])
-    database.write(cases.add, 1, [cases.Case(decision, 0, 0, 0.2, 0, 0, 1, by_feedback=1)])
+    database.write(cases.add, 1, [cases.WaitingCase(decision, 0, 0, 0.2, 0, 0, 1, by_feedback=1)])
     assert database.read(cases.find_settled, 1, "")[0] == {}
     remove_old_requests(database, model.bundle.id, -1)
     assert database.read(cases.find_settled, 1, "")[0] == {decision: NO_LABEL}
@@ -129,7 +131,7 @@ def test_a_neglected_review_does_not_hold_back_for_ever_those_that_an_admin_sett
     model.record([REJECTED])
     model.claim("away")
     (picked,) = model.record([REJECTED])
-    database.write(cases.add, 1, [cases.Case(picked, 0, 0, 0.2, costs.REJECTED, 0, 1)])
+    database.write(cases.add, 1, [cases.WaitingCase(picked, 0, 0, 0.2, costs.REJECTED, 0, 1)])
     database.write(correcting.correct, picked, EVERYTHING, "admin", "c", None)
     for answered, settled in ((5, {}), (100, {picked: 2})):
         model.record([REJECTED] * answered)

@@ -19,7 +19,7 @@ from demur.arrays import Vectors
 from demur.bundle.runtimes.graph import open_session
 from demur_training.messages import say
 
-Sample = Mapping[str, NDArray[Any]]  # a graph's inputs
+GraphInputs = Mapping[str, NDArray[Any]]  # a graph's inputs
 
 _MOST_NOISE = 0.02  # the error's share of the variance between embeddings
 _FEWEST_WEIGHTS = 1 << 14  # a smaller matrix gains nothing
@@ -53,7 +53,7 @@ def quantised_text_encoder(graph: bytes, tokenizer_file: bytes) -> bytes:
     return quantised(graph, samples[: len(samples) // 2], samples[1:])
 
 
-def quantised(graph: bytes, samples: Sequence[Sample], checks: Sequence[Sample]) -> bytes:
+def quantised(graph: bytes, samples: Sequence[GraphInputs], checks: Sequence[GraphInputs]) -> bytes:
     """The scales come from `samples`. If the embeddings of `checks` would change too much, the graph is kept."""
     expected = _embeddings(graph, checks)
     model = onnx.load_from_string(graph)
@@ -74,7 +74,7 @@ def quantised(graph: bytes, samples: Sequence[Sample], checks: Sequence[Sample])
     return result
 
 
-def _embeddings(graph: bytes, samples: Sequence[Sample]) -> Vectors:
+def _embeddings(graph: bytes, samples: Sequence[GraphInputs]) -> Vectors:
     session = open_session(graph)
     return np.vstack([session.run(["embedding"], sample)[0] for sample in samples])
 
@@ -94,7 +94,7 @@ def _is_matrix(tensor: onnx.TensorProto, least_size: int) -> bool:
     return is_float_matrix and tensor.dims[0] * tensor.dims[1] >= least_size
 
 
-def _largest_values(model: onnx.ModelProto, names: list[str], samples: Sequence[Sample]) -> dict[str, Vectors]:
+def _largest_values(model: onnx.ModelProto, names: list[str], samples: Sequence[GraphInputs]) -> dict[str, Vectors]:
     """Of each channel of these tensors."""
     own_outputs = len(model.graph.output)
     model.graph.output.extend(map(helper.make_empty_tensor_value_info, names))

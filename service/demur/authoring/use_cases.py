@@ -25,7 +25,7 @@ from demur.errors import (
     show,
     show_all,
 )
-from demur.live.storage import hand_over
+from demur.live.storage import copy_thresholds
 from demur.registry import bundles, patches, revisions
 from demur.registry.loader import Loader
 from demur.registry.pushed.storing import store
@@ -89,7 +89,7 @@ class Authoring:
             values = patches.stored(settings.model_copy(update={"version": number}))
             revisions.add(tx, name, current.number, values, author, note)
             bundles.append_class(tx, name, asked.name)
-            hand_over(tx, stored, number)
+            copy_thresholds(tx, stored, number)
 
         async with self._cache.scratch() as scratch:
             try:

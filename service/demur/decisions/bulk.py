@@ -21,7 +21,7 @@ _ONLY_BY_MACHINE = """SELECT decision, 'machine', label, 0 FROM machine_labels o
                       WHERE (SELECT count(*) FROM labels WHERE decision = own.decision) = 0 AND"""
 
 
-class TrueLabel(NamedTuple):
+class BestLabel(NamedTuple):
     source: Source | Literal["machine"]  # The last one is no true label, and comes only if it is asked for.
     label: int
     weight: float
@@ -34,7 +34,7 @@ class Page:
     results: list[results.Result]
     instances: list[list[Any] | None]
     audit_floors: list[float]  # The lowest audit chance in each decision's batch.
-    labels: Mapping[int, TrueLabel]  # by place in the page
+    labels: Mapping[int, BestLabel]  # by place in the page
     first_labelled_at: float | None
     by_machine: Mapping[int, float]  # By place: the audit chance of each decision that a machine answered.
 
@@ -43,7 +43,7 @@ class Page:
 class Labelled:
     decision: str
     bundle: StoredBundle
-    true: TrueLabel
+    true: BestLabel
     even_chance: float | None  # Its chance of being in the even sample of all traffic, or None if it is not in it.
     instance: list[Any] | None
     context: Any
@@ -171,9 +171,9 @@ def _reviews_copy(tx: Transaction, decision: str) -> tuple[Any, Any]:
     return from_json(row[0] or b"null"), from_json(row[1] or b"null")
 
 
-def _best(rows: Sequence[tuple[Any, ...]]) -> dict[tuple[str, int], TrueLabel]:
+def _best(rows: Sequence[tuple[Any, ...]]) -> dict[tuple[str, int], BestLabel]:
     """Each decision's most trusted label: feedback outranks a verdict. Feedback has a weight of 1, since it needed no
     audit. The audits then represent only the decisions without feedback.
     """
     in_order = sorted(rows, key=lambda row: (row[1] == "feedback", row[1] == "audit"))
-    return {ids.split(decision): TrueLabel(*rest) for decision, *rest in in_order}
+    return {ids.split(decision): BestLabel(*rest) for decision, *rest in in_order}

@@ -29,7 +29,7 @@ from demur.db.database import Transaction
 from demur.demo import tickets
 from demur.http.v1.predict import PredictRequest
 from demur.jobs import indexing, live, statistics
-from demur.learning.job import BUNDLE, Job, Learnt, Outcome
+from demur.learning.job import BUNDLE, Job, JobResult, Learnt
 from demur.learning.learner import Learner
 from demur.learning.training import Trainer
 from demur.options import Options
@@ -49,11 +49,11 @@ _BATCHES = (*range(21 * 24, 24, -6), *range(24, -1, -1))
 _LAUNCH, _OWNER_ASKS, _LAST_VERDICTS = 11 * 24, 4 * 24, 4
 
 
-async def recorded_training(job: Job, folder: Path) -> Outcome:
+async def recorded_training(job: Job, folder: Path) -> JobResult:
     if not (bundle := TRAININGS / str(job.seed)).is_dir():
-        return Outcome(failure="the demo has no bundle for this run; `make models` trains them again")
+        return JobResult(failure="the demo has no bundle for this run; `make models` trains them again")
     shutil.copytree(bundle, folder / BUNDLE)
-    return Outcome(learnt=Learnt.model_validate(read_manifest(bundle).origin[LEARNT]))
+    return JobResult(learnt=Learnt.model_validate(read_manifest(bundle).origin[LEARNT]))
 
 
 def play(database: Path, trainer: Trainer = recorded_training) -> None:

@@ -13,4 +13,4 @@ async def expire_reviews(service: Service) -> None:
 
 
 async def escalate_unconfirmed(service: Service) -> None:
-    await in_chunks(service, confirming.escalate_unconfirmed, confirming.LONGEST_WAIT_SECONDS)
+    await in_chunks(service, confirming.escalate_unconfirmed, confirming.ESCALATE_AFTER_SECONDS)

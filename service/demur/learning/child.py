@@ -7,14 +7,14 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from demur.learning.job import JOB, OUTCOME, Job, Outcome
+from demur.learning.job import JOB, RESULT, Job, JobResult
 
 _MOST_HOURS = 6
 _NICENESS = 10
 
 
-async def run(job: Job, folder: Path) -> Outcome:
-    """`folder` holds the lessons, and gets the bundle. The child ends when this process does, or is cancelled."""
+async def run(job: Job, folder: Path) -> JobResult:
+    """`folder` holds the rows, and gets the bundle. The child ends when this process does, or is cancelled."""
     settings = job.settings.model_copy(update={"webhooks": ()})  # Their URLs may hold tokens.
     await asyncio.to_thread((folder / JOB).write_text, job.model_copy(update={"settings": settings}).model_dump_json())
     command = sys.executable, "-P", "-m", "demur_training.learning", str(folder)
@@ -25,13 +25,13 @@ async def run(job: Job, folder: Path) -> Outcome:
             os.setpriority(os.PRIO_PROCESS, child.pid, _NICENESS)
         status = await asyncio.wait_for(child.wait(), _MOST_HOURS * 3600)
     except TimeoutError:
-        return Outcome(failure=f"it took more than {_MOST_HOURS} hours")
+        return JobResult(failure=f"it took more than {_MOST_HOURS} hours")
     finally:
         with suppress(ProcessLookupError):
             child.kill()
         await child.wait()
     if status == -signal.SIGKILL:
-        return Outcome(failure="its process was killed, perhaps for want of memory")
+        return JobResult(failure="its process was killed, perhaps for want of memory")
     if status:
-        return Outcome(failure=f"its process ended with the status {status}")
-    return Outcome.model_validate_json(await asyncio.to_thread((folder / OUTCOME).read_bytes))
+        return JobResult(failure=f"its process ended with the status {status}")
+    return JobResult.model_validate_json(await asyncio.to_thread((folder / RESULT).read_bytes))

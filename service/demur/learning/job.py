@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from demur.bundle.manifest import LEARNT, Manifest
 from demur.bundle.settings import Settings
 
-JOB, LESSONS, BUNDLE, OUTCOME = "job.json", "lessons.jsonl", "bundle", "outcome.json"
+JOB, ROWS, BUNDLE, RESULT = "job.json", "rows.jsonl", "bundle", "result.json"
 
 Method = Literal["retrained", "recalibrated"]
 
@@ -20,7 +20,7 @@ class Job(BaseModel):
     seed: int
 
 
-class Lesson(NamedTuple):
+class TrainingRow(NamedTuple):
     """One labelled row. The examples come first, and then the decisions, oldest first."""
 
     cells: list[Any]  # as a caller sent them, in the served version's order; an image is the path of its file
@@ -41,7 +41,7 @@ class Learnt(BaseModel):
     half_life: int | None  # In labels. None: old labels count as much as new ones.
 
 
-class Outcome(BaseModel):
+class JobResult(BaseModel):
     learnt: Learnt | None = None
     failure: str | None = None
 

@@ -10,9 +10,9 @@ from demur.bundle.folder import Model
 from demur.db.database import Transaction
 from demur.learning import counting, plan, runs
 from demur.learning.job import method_for
+from demur.learning.overview import Overview
 from demur.learning.runs import Run
 from demur.learning.shapes import Gate, LearningAnswer, LearningRun
-from demur.learning.situation import Situation
 from demur.registry.pushed import numbering
 from demur.shadow.comparisons import shadow_of
 
@@ -26,18 +26,18 @@ _MEANINGS = {
 
 
 def report(tx: Transaction, model: Model) -> LearningAnswer:
-    situation, learning, seen_at = Situation.read(tx, model), model.settings.learning, runs.last_visit(tx, model.name)
+    overview, learning, seen_at = Overview.read(tx, model), model.settings.learning, runs.last_visit(tx, model.name)
     present = numbering.every(tx).get(model.name, {})
-    listed = [_listed(situation, run, present) for run in situation.runs]
+    listed = [_listed(overview, run, present) for run in overview.runs]
     return LearningAnswer(
         runs=listed,
         enabled=learning is not None,
-        status=_status(situation, listed) if learning else "Learning is off for this model.",
+        status=_status(overview, listed) if learning else "Learning is off for this model.",
         warnings=_warnings(tx, model),
-        labels=situation.counted + counting.examples_since(tx, model.name, 0),
-        new_labels=situation.new_labels,
+        labels=overview.counted + counting.examples_since(tx, model.name, 0),
+        new_labels=overview.new_labels,
         every_labels=learning.every_labels if learning else None,
-        learner_running=not _is_absent(situation, seen_at),
+        learner_running=not _is_absent(overview, seen_at),
         learner_seen_at=_time(seen_at),
     )
 
@@ -46,26 +46,26 @@ def gauges(tx: Transaction, models: Sequence[Model]) -> list[Metric]:
     families = [GaugeMetricFamily(f"demur_learning_{name}", text, labels=["model"]) for name, text in _MEANINGS.items()]
     for model in models:
         if learning := model.settings.learning:
-            situation = Situation.without_trial(tx, model)
-            states = [(situation.by_owner(run) or run).state for run in situation.runs if run.state != "training"]
-            unattended = plan.is_due(learning, situation.new_labels) and _is_absent(
-                situation, runs.last_visit(tx, model.name)
+            overview = Overview.without_trial(tx, model)
+            states = [(overview.by_owner(run) or run).state for run in overview.runs if run.state != "training"]
+            unattended = plan.is_due(learning, overview.new_labels) and _is_absent(
+                overview, runs.last_visit(tx, model.name)
             )
-            values = (states[:1] == ["failed"], states[:1] == ["ready"], situation.new_labels, unattended)
+            values = (states[:1] == ["failed"], states[:1] == ["ready"], overview.new_labels, unattended)
             for family, value in zip(families, values, strict=True):
                 family.add_metric([model.name], value)
     return list(families)
 
 
-def _is_absent(situation: Situation, seen_at: float | None) -> bool:
-    return seen_at is None or seen_at < situation.time - _ABSENT_SECONDS
+def _is_absent(overview: Overview, seen_at: float | None) -> bool:
+    return seen_at is None or seen_at < overview.time - _ABSENT_SECONDS
 
 
-def _listed(situation: Situation, run: Run, present: Collection[int]) -> LearningRun:
+def _listed(overview: Overview, run: Run, present: Collection[int]) -> LearningRun:
     gate = None
-    if step := situation.by_owner(run):
-        run = run.after(step, run.changed_at, situation.counted)
-    elif run.is_open and (trial := situation.trial):
+    if step := overview.by_owner(run):
+        run = run.after(step, run.changed_at, overview.counted)
+    elif run.is_open and (trial := overview.trial):
         served, shadow = trial.skill.risks or (None, None)
         own, other = (served, shadow) if run.watched else (shadow, served)
         lacking = plan.what_is_lacking(trial) if run.state == "shadow" else None
@@ -75,9 +75,9 @@ def _listed(situation: Situation, run: Run, present: Collection[int]) -> Learnin
     return LearningRun.model_validate(vars(run) | times | {"gate": gate, "removed": removed})
 
 
-def _status(situation: Situation, listed: list[LearningRun]) -> str:
-    assert situation.model.settings.learning
-    last, missing = listed[0] if listed else None, situation.model.settings.learning.every_labels - situation.new_labels
+def _status(overview: Overview, listed: list[LearningRun]) -> str:
+    assert overview.model.settings.learning
+    last, missing = listed[0] if listed else None, overview.model.settings.learning.every_labels - overview.new_labels
     if last and last.state == "training":
         return "A new version is being trained."
     if last and last.state == "ready":
@@ -86,7 +86,7 @@ def _status(situation: Situation, listed: list[LearningRun]) -> str:
         return f"Version {last.version} is in shadow. {last.gate.lacking or 'It is about to pass the gate.'}"
     if last and last.gate and missing <= 0:
         return f"Version {last.version} is being watched in service. The next training follows."
-    if (shadow := shadow_of(situation.model)) and not (last and last.gate):
+    if (shadow := shadow_of(overview.model)) and not (last and last.gate):
         return f"Nothing is trained while version {shadow}, which an owner chose, is the shadow."
     if missing <= 0:
         return "A training is due."

@@ -1,4 +1,4 @@
-"""One run, from its lessons to a version in shadow, under a lease."""
+"""One run, from its rows to a version in shadow, under a lease."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -13,14 +13,14 @@ from demur.db.async_database import AsyncDatabase
 from demur.db.database import Database
 from demur.errors import DatabaseUnavailable, DemurError, Unavailable
 from demur.learning import changes, runs
-from demur.learning.job import BUNDLE, Job, Learnt, Outcome
-from demur.learning.lessons import write_lessons
+from demur.learning.job import BUNDLE, Job, JobResult, Learnt
 from demur.learning.runs import Run
+from demur.learning.training_rows import write_rows
 from demur.registry.patches import Values
 from demur.registry.pushed.storing import store
 from demur.registry.sources import Sources
 
-Trainer = Callable[[Job, Path], Awaitable[Outcome]]  # as `child.run`
+Trainer = Callable[[Job, Path], Awaitable[JobResult]]  # as `child.run`
 
 
 class Training:
@@ -45,13 +45,13 @@ class Training:
         labels = 0
         try:
             async with self._sources.pushed.cache.scratch(run.holder or "") as folder:
-                labels = await asyncio.to_thread(write_lessons, self._blocking, model, folder)
+                labels = await asyncio.to_thread(write_rows, self._blocking, model, folder)
                 base = str((await self._sources.fetch(model.name, model.version)).absolute())
                 job = Job(model=model.name, base=base, version=model.version, settings=model.settings, seed=run.number)
-                outcome = await self._trainer(job, folder)
-                if outcome.learnt:
-                    return await self._store(run, values, outcome.learnt, folder / BUNDLE)
-            failure = outcome.failure
+                result = await self._trainer(job, folder)
+                if result.learnt:
+                    return await self._store(run, values, result.learnt, folder / BUNDLE)
+            failure = result.failure
         except (changes.Outdated, DatabaseUnavailable):  # The lease ends, and the run begins again.
             raise
         except DemurError as error:

@@ -7,7 +7,7 @@ import numpy as np
 
 from demur.arrays import Floats, Ints
 from demur.db.database import Transaction
-from demur.live.promise import LivePromise, Step
+from demur.live.promise import LivePromise, PromiseStep
 from demur.rejection.live.cases import CASE, set_audits
 
 
@@ -16,7 +16,7 @@ class LiveBatch:
 
     def __init__(self, promise: LivePromise) -> None:
         self._promise, self.promise_id, self.audit_plan = promise, promise.id, promise.audit_plan
-        self._step: Step | None = None
+        self._step: PromiseStep | None = None
 
     def with_audits(
         self, cases: Sequence[bytes | None], sizes: Sequence[int], accepted: Ints, chances: Floats, audited: Ints

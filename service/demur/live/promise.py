@@ -11,14 +11,14 @@ from demur.live import points
 from demur.live.storage import Storage
 from demur.records import live_inbox
 from demur.registry.bundles import StoredBundle
-from demur.rejection.live.control import STEP_ROWS, Standing
+from demur.rejection.live.control import STEP_ROWS, Progress
 from demur.rejection.rules import Rule
 from demur.reviews.audits import paced_rate
 
 
-class Step(NamedTuple):
+class PromiseStep(NamedTuple):
     number: int
-    standing: Standing  # Nothing changes it any more.
+    progress: Progress  # Nothing changes it any more.
 
 
 class LivePromise:
@@ -26,7 +26,7 @@ class LivePromise:
 
     rule: Rule
     audit_plan: tuple[float, float]
-    latest: Step
+    latest: PromiseStep
 
     def __init__(self, model: Model, bundle: StoredBundle, database: AsyncDatabase, traffic: dict[str, float]) -> None:
         self.model, self._bundle, self._database, self._accepted_last_day = model, bundle, database, traffic
@@ -38,23 +38,23 @@ class LivePromise:
 
     async def open(self) -> None:
         await self._database.predictions.write(self._storage.open)
-        self.latest = Step(*await self._database.predictions.read(self._storage.load))
+        self.latest = PromiseStep(*await self._database.predictions.read(self._storage.load))
         self._plan_audits()
         await self._find_rule()
 
-    def count(self, tx: Transaction, first_request: str, cases: bytes, decisions: int) -> Step | None:
+    def count(self, tx: Transaction, first_request: str, cases: bytes, decisions: int) -> PromiseStep | None:
         """Enters a batch in its own transaction. When a step is due, it shares that commit. Pass it to `adopt` then."""
         live_inbox.add_decisions(tx, self.id, self._bundle.id, first_request, cases)
         self._uncounted += decisions
         return self._step(tx, wait=False) if self._uncounted >= STEP_ROWS else None
 
-    def adopt(self, step: Step) -> None:
+    def adopt(self, step: PromiseStep) -> None:
         """A rule that needs a search is left to `catch_up`, so that no request waits for one."""
         if step.number > self.latest.number:
             self.latest = step
             self._plan_audits()
             if not self.control.tracker.slow_rule:
-                self.rule = self.control.rule(step.standing)
+                self.rule = self.control.rule(step.progress)
 
     async def catch_up(self) -> None:
         """Counts what no batch has counted, such as labels that came since the last one, and follows other workers."""
@@ -70,33 +70,33 @@ class LivePromise:
     def _affordable_rate(self) -> float:
         return paced_rate(1, self.model.settings.audits_per_day, self._accepted_last_day[self.model.name])
 
-    def _look(self, tx: Transaction) -> tuple[bool, Step | None]:
+    def _look(self, tx: Transaction) -> tuple[bool, PromiseStep | None]:
         if live_inbox.has_entries(tx, self.id):
             return True, None
-        return False, Step(*self._storage.load(tx)) if self._storage.steps(tx) > self.latest.number else None
+        return False, PromiseStep(*self._storage.load(tx)) if self._storage.steps(tx) > self.latest.number else None
 
-    def _step(self, tx: Transaction, wait: bool) -> Step | None:
+    def _step(self, tx: Transaction, wait: bool) -> PromiseStep | None:
         if not self._storage.lock(tx, wait):
             return None
-        control, (number, standing), self._uncounted = self.control, self._storage.load(tx), 0
+        control, (number, progress), self._uncounted = self.control, self._storage.load(tx), 0
         if not (entries := live_inbox.take(tx, self.id)):
-            return Step(number, standing)
-        affordable, before = self._affordable_rate(), standing.account.decisions
+            return PromiseStep(number, progress)
+        affordable, before = self._affordable_rate(), progress.account.decisions
         for bundle, cases, labels in entries:
             if labels is None:
-                control.add_decisions(standing, cases, bundle == self._bundle.id, affordable)
+                control.add_decisions(progress, cases, bundle == self._bundle.id, affordable)
             else:
-                control.add_labels(standing, cases, labels[:, 0], labels[:, 1], bundle == self._bundle.id)
-        control.steer(standing, affordable)
-        self._storage.save(tx, number + 1, standing)
-        if points.is_due(before, standing.account.decisions):
-            points.add(tx, self.id, self.model.version, control, standing.account, self.rule, self.audit_rate_now())
-        return Step(number + 1, standing)
+                control.add_labels(progress, cases, labels[:, 0], labels[:, 1], bundle == self._bundle.id)
+        control.steer(progress, affordable)
+        self._storage.save(tx, number + 1, progress)
+        if points.is_due(before, progress.account.decisions):
+            points.add(tx, self.id, self.model.version, control, progress.account, self.rule, self.audit_rate_now())
+        return PromiseStep(number + 1, progress)
 
     def _plan_audits(self) -> None:
-        wanted = self.control.audit_rate_now(self.latest.standing)
+        wanted = self.control.audit_rate_now(self.latest.progress)
         self.audit_plan = audit_plan(self.control, wanted, self.model.settings)
 
     async def _find_rule(self) -> None:
         async with self._searching:
-            self.rule = await asyncio.to_thread(self.control.rule, self.latest.standing)
+            self.rule = await asyncio.to_thread(self.control.rule, self.latest.progress)

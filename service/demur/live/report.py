@@ -12,7 +12,7 @@ _SWITCHED_OFF = "The emergency switch sends everything to people, and those deci
 
 
 def report(tx: Transaction, live: LivePromise, with_series: bool = True) -> Live:
-    model, control, account = live.model, live.control, live.latest.standing.account
+    model, control, account = live.model, live.control, live.latest.progress.account
     now = points.of(tx.now(), model.version, control, account, live.rule, live.audit_rate_now())
     classes = model.bundle.manifest.classes if control.excess.by_class else None
     bounds, closest = control.excess.bounds.tolist(), int(account.debt.argmax())

@@ -9,12 +9,12 @@ import orjson
 from demur.db.database import Transaction, hashed_id
 from demur.registry.bundles import StoredBundle
 from demur.rejection.live.account import Account
-from demur.rejection.live.control import Control, Standing
+from demur.rejection.live.control import Control, Progress
 from demur.rejection.live.tracker import Memory
 from demur.rejection.policy import Policy
 from demur.stats.ledger import Ledger
 
-_STANDING = """SELECT steps, account, (SELECT memory FROM promise_versions WHERE promise = id AND bundle = ?)
+_PROGRESS = """SELECT steps, account, (SELECT memory FROM promise_versions WHERE promise = id AND bundle = ?)
                FROM promises WHERE id = ?"""
 
 
@@ -40,23 +40,23 @@ class Storage:
     def steps(self, tx: Transaction) -> int:
         return int(tx.value("SELECT steps FROM promises WHERE id = ?", self.promise))
 
-    def load(self, tx: Transaction) -> tuple[int, Standing]:
-        ((steps, account, memory),) = tx.run(_STANDING, self._bundle.id, self.promise)
+    def load(self, tx: Transaction) -> tuple[int, Progress]:
+        ((steps, account, memory),) = tx.run(_PROGRESS, self._bundle.id, self.promise)
         if memory is None or len(memory) != self._memory_bytes:  # A release may change a memory; it is soon relearnt.
             return steps, self._control.start(load_account(account))
-        return steps, Standing(load_account(account), _unpack(memory, self._first.memory))
+        return steps, Progress(load_account(account), _unpack(memory, self._first.memory))
 
-    def save(self, tx: Transaction, steps: int, standing: Standing) -> None:
-        save_account(tx, self.promise, steps, standing.account)
+    def save(self, tx: Transaction, steps: int, progress: Progress) -> None:
+        save_account(tx, self.promise, steps, progress.account)
         tx.insert(
             "promise_versions",
             "promise, bundle, memory",
-            [(self.promise, self._bundle.id, _pack(standing.memory))],
+            [(self.promise, self._bundle.id, _pack(progress.memory))],
             "ON CONFLICT (promise, bundle) DO UPDATE SET memory = excluded.memory",
         )
 
 
-def hand_over(tx: Transaction, old: StoredBundle, version: int) -> None:
+def copy_thresholds(tx: Transaction, old: StoredBundle, version: int) -> None:
     """A version that gives the same scores as `old` starts from its thresholds, and need not learn them again."""
     tx.run(
         """INSERT INTO promise_versions (promise, bundle, memory)

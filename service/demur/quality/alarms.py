@@ -8,7 +8,7 @@ from demur.bundle.folder import Model
 from demur.db.database import Transaction
 from demur.quality import rates, window
 from demur.quality.monitor import Monitor
-from demur.quality.rates import RateName, Sample
+from demur.quality.rates import RateName, RateSample
 from demur.quality.shapes import Exceeded, Rates, ReviewerFigures, TargetsInForce
 from demur.quality.targets import least_reject_rate
 from demur.records.cohorts import Cohort
@@ -44,7 +44,7 @@ def verdicts(
         since_each = window.since_each(tx, monitor.model.name, version, starts.tolist())
         samples = [_samples(each.only(wanted), monitor.model) for each in since_each]
         for name in suspects:
-            sums = np.array([_sums(own.get(name, Sample(Weighed(), Weighed()))) for own in samples])
+            sums = np.array([_sums(own.get(name, RateSample(Weighed(), Weighed()))) for own in samples])
             found[name] = alarms.is_above(bounds[name], sums, stakes, len(bounds))
     return found
 
@@ -93,7 +93,7 @@ def _lower_limits(judged: Rates) -> dict[RateName, float]:
     }
 
 
-def _samples(counted: window.Window, model: Model) -> dict[RateName, Sample]:
+def _samples(counted: window.Window, model: Model) -> dict[RateName, RateSample]:
     general, for_errors = _judged(counted, model)
     return {
         ("max_error_rate", None): rates.error_sample(for_errors.traffic, for_errors.labels),
@@ -102,5 +102,5 @@ def _samples(counted: window.Window, model: Model) -> dict[RateName, Sample]:
     }
 
 
-def _sums(sample: Sample) -> tuple[float, ...]:
+def _sums(sample: RateSample) -> tuple[float, ...]:
     return sample.part.total, sample.part.squares, sample.rest.total, sample.rest.squares, sample.heaviest_rest

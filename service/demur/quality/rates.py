@@ -16,7 +16,7 @@ from demur.stats.intervals import Interval, Weighed, heaviest_weight, share
 RateName = tuple[str, str | None]  # The name of a rate's target, and its class if it has one.
 
 
-class Sample(NamedTuple):
+class RateSample(NamedTuple):
     """What a rate, part / (part + rest), is estimated from, and each side's heaviest possible weight."""
 
     part: Weighed
@@ -48,14 +48,14 @@ def reject_rate(traffic: Sequence[Traffic]) -> float | None:
     return ratio(count(traffic, *REASONS), decisions_in(traffic))
 
 
-def reject_sample(traffic: Sequence[Traffic]) -> Sample:
-    return Sample(Weighed.of(1, count(traffic, *REASONS)), Weighed.of(1, count(traffic, "accepted")))
+def reject_sample(traffic: Sequence[Traffic]) -> RateSample:
+    return RateSample(Weighed.of(1, count(traffic, *REASONS)), Weighed.of(1, count(traffic, "accepted")))
 
 
-def error_sample(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> Sample:
+def error_sample(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> RateSample:
     evidence, heaviest = late_truth.as_audits(labels), _heaviest(traffic, labels)
     wrong, right = (_weighed(_of(evidence, "audit", outcome)) for outcome in (Outcome.WRONG, Outcome.RIGHT))
-    return Sample(wrong, right, heaviest, heaviest)
+    return RateSample(wrong, right, heaviest, heaviest)
 
 
 def audited_error_rate(traffic: Sequence[Traffic], labels: Sequence[Labels]) -> AuditedErrorRate | None:
@@ -154,7 +154,7 @@ def _class_rates(window: Window, classes: Sequence[str]) -> tuple[dict[str, Esti
     return tuple({c: found.get((f"max_class_{kind}_rates", c)) for c in classes} for kind in ("reject", "error"))
 
 
-def class_samples(window: Window, classes: Sequence[str]) -> dict[RateName, Sample]:
+def class_samples(window: Window, classes: Sequence[str]) -> dict[RateName, RateSample]:
     """Each kind of label is scaled up to the decisions that it was drawn from. Empty until each has some.
 
     A machine chooses which rejected decisions it answers, so only people's audits of it can stand for those.
@@ -178,11 +178,11 @@ def class_samples(window: Window, classes: Sequence[str]) -> dict[RateName, Samp
         for row in rows:
             cells[row.true_class, row.outcome] += Weighed(row.sums["weights"], row.sums["squares"]).times(scale)
 
-    samples: dict[RateName, Sample] = {}
+    samples: dict[RateName, RateSample] = {}
     for name in classes:
         judged, right, wrong = (cells[name, outcome] for outcome in (Outcome.REJECTED, Outcome.RIGHT, Outcome.WRONG))
-        samples["max_class_reject_rates", name] = Sample(judged, right + wrong, heaviest_verdict, heaviest)
-        samples["max_class_error_rates", name] = Sample(
+        samples["max_class_reject_rates", name] = RateSample(judged, right + wrong, heaviest_verdict, heaviest)
+        samples["max_class_error_rates", name] = RateSample(
             wrong, right + judged, heaviest, max(heaviest, heaviest_verdict)
         )
     return samples

@@ -6,15 +6,15 @@ from demur import logs
 from demur.metrics import Metrics
 
 # Applying serving.toml, telling the folder's versions from pushed ones, or serving the settings in force.
-Step = Literal["file", "numbers", "serving"]
+Stage = Literal["file", "numbers", "serving"]
 
 
 class Problems:
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
-        self._found: dict[str, dict[Step, tuple[str, bool]]] = {}
+        self._found: dict[str, dict[Stage, tuple[str, bool]]] = {}
 
-    def report(self, model: str, step: Step, cause: str, failure: bool = True) -> None:
+    def report(self, model: str, step: Stage, cause: str, failure: bool = True) -> None:
         """A problem that is no `failure`, such as an old copy of a file, is shown but raises no alert."""
         found = self._found.setdefault(model, {})
         if found.get(step) != (cause, failure):
@@ -25,7 +25,7 @@ class Problems:
             else:
                 logs.warning("serving.toml is not in force", model=model, cause=cause)
 
-    def clear(self, model: str, step: Step) -> None:
+    def clear(self, model: str, step: Stage) -> None:
         self._found.get(model, {}).pop(step, None)
 
     def describe(self, model: str) -> str:

@@ -13,7 +13,7 @@ from demur.records.buckets import DAY
 from demur.reviews import lifecycle
 from demur.reviews.lifecycle import Review
 
-LONGEST_WAIT_SECONDS = DAY  # long enough for a colleague on another shift
+ESCALATE_AFTER_SECONDS = DAY  # long enough for a colleague on another shift
 
 
 def dispute(tx: Transaction, review: Review, label: int) -> Review:

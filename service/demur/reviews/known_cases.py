@@ -148,7 +148,7 @@ def finish(tx: Transaction, review: Review, settings: ReviewSettings) -> None:
         known_schedule.advance(tx, review.model, review.queue, reviewer, rate, review.kind == "known", waiting)
 
 
-def seeming(
+def added_to_counts(
     tx: Transaction, model: str, reviewer: str, rate: float, available: Mapping[str, int]
 ) -> dict[str, Counter[str]]:
     """What to add to each queue's counts for this reviewer, who could otherwise tell a case by how the counts move.

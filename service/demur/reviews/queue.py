@@ -44,7 +44,7 @@ def lengths(
         counts = {name: _counts(total, barred[model, name], shows_overdue, machine) for name, total in queues.items()}
         if blind and model in settings and (rate := settings[model].known_answer_rate):
             available = {name: each["available"] for name, each in counts.items()}
-            for name, added in known_cases.seeming(tx, model, reviewer, rate, available).items():
+            for name, added in known_cases.added_to_counts(tx, model, reviewer, rate, available).items():
                 counts[name] = {key: value + added[key] for key, value in counts[name].items()}
         for name, each in counts.items():
             counts[name] = {key: value - disputed[model, name, key] for key, value in each.items()}

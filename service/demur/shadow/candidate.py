@@ -19,7 +19,7 @@ from demur.records.ids import decision_id
 from demur.rejection.policy import Policy
 from demur.rejection.rules import Rule
 from demur.shadow import tally
-from demur.shadow.cases import Case
+from demur.shadow.cases import WaitingCase
 from demur.shadow.costs import OTHER_CLASS, REJECTED, Costs
 from demur.shadow.pairing import Answers, by_feedback, paired, priced
 from demur.shadow.traffic import StoredRequest
@@ -33,7 +33,7 @@ class Compared:
 
     decisions: int = 0
     tallies: list[tuple[int, tally.Tally]] = field(default_factory=list)  # Each with its period.
-    cases: list[Case] = field(default_factory=list)
+    cases: list[WaitingCase] = field(default_factory=list)
     refusal: str | None = None  # Why the shadow would refuse a request. It quotes no value.
 
 
@@ -90,7 +90,7 @@ class Candidate:
             ):
                 opinions = None if own.opinions is None else own.opinions[place].tobytes()
                 case = (decision_id(requests[at].id, i), period, rule, costs.review, served, shadow, chance, opinions)
-                compared.cases.append(Case(*case, int(feedback and served != REJECTED)))
+                compared.cases.append(WaitingCase(*case, int(feedback and served != REJECTED)))
         compared.decisions += len(kept)
 
     def _answer(self, requests: list[list[Any]], policy: str, compared: Compared) -> Answers:

@@ -24,7 +24,7 @@ _PAUSE = 0.01  # Lets requests write between two pages.
 _BY_MACHINE = -2  # In place of a label: a machine has answered, so a person's label now has only an audit's chance.
 
 
-class Case(NamedTuple):
+class WaitingCase(NamedTuple):
     decision: str
     period: int
     rule: int
@@ -36,7 +36,7 @@ class Case(NamedTuple):
     by_feedback: int = 0
 
 
-_COLUMNS = ", ".join(Case._fields)
+_COLUMNS = ", ".join(WaitingCase._fields)
 # The subqueries are scalar, so that no planner turns them into a join that reads a whole table.
 _NEW_CHANCE = f"""served = {REJECTED}
     AND chance <> (SELECT audit_chance FROM machine_labels WHERE decision = own.decision)"""
@@ -58,7 +58,7 @@ _SETTLED = f"""
     END ORDER BY decision LIMIT {_MOST_LABELS}"""
 
 
-def add(tx: Transaction, comparison: int, cases: Sequence[Case]) -> None:
+def add(tx: Transaction, comparison: int, cases: Sequence[WaitingCase]) -> None:
     tx.insert("shadow_cases", f"comparison, {_COLUMNS}", [(comparison, *case) for case in cases])
 
 
@@ -95,7 +95,7 @@ def count_labels(tx: Transaction, comparison: int, labels: Mapping[str, int]) ->
         return
     groups = defaultdict(list)
     query = f"DELETE FROM shadow_cases WHERE comparison = ? AND decision IN (...) RETURNING {_COLUMNS}"
-    for case in map(Case._make, tx.run_in(query, list(labels), comparison)):
+    for case in map(WaitingCase._make, tx.run_in(query, list(labels), comparison)):
         groups[case.period, case.rule, case.review_cost].append(case)
     query = "SELECT rules.id, policy, classes FROM rules JOIN bundles ON bundles.id = bundle WHERE rules.id IN (...)"
     rules = {rule: rest for rule, *rest in tx.run_in(query, list({rule for _, rule, _ in groups}))}
@@ -115,7 +115,11 @@ def count_labels(tx: Transaction, comparison: int, labels: Mapping[str, int]) ->
 
 
 def _follow_machine(
-    tx: Transaction, comparison: int, cases: list[Case], given: Mapping[str, machine_labels.MachineLabel], costs: Costs
+    tx: Transaction,
+    comparison: int,
+    cases: list[WaitingCase],
+    given: Mapping[str, machine_labels.MachineLabel],
+    costs: Costs,
 ) -> tally.Tally:
     """Counts these cases again with their audits' chances, and lets the audited ones wait on. Returns the difference.
 
@@ -129,7 +133,7 @@ def _follow_machine(
     return difference
 
 
-def _pairs(cases: Sequence[Case], sent: Sequence[bool]) -> tally.Pairs:
+def _pairs(cases: Sequence[WaitingCase], sent: Sequence[bool]) -> tally.Pairs:
     served, shadow, chance = map(np.array, zip(*((c.served, c.shadow, c.chance) for c in cases), strict=True))
     opinions = b"".join([case.opinions or b"" for case in cases])
     return tally.Pairs(served, shadow, chance, np.array(sent), np.frombuffer(opinions, OPINIONS) if opinions else None)

@@ -19,7 +19,7 @@ _REVISIONS_AT_ONCE = 20
 
 
 @dataclass(frozen=True)
-class Identity:
+class ComparisonKey:
     model: str
     served: int
     shadow: int
@@ -43,7 +43,7 @@ def shadow_of(model: Model) -> int | None:
     return None if model.settings.shadow == model.version else model.settings.shadow
 
 
-def identify(tx: Transaction, model: Model) -> Identity:
+def identify(tx: Transaction, model: Model) -> ComparisonKey:
     """The comparison began with the latest unbroken run of revisions that decide as this served model does."""
     assert model.settings.shadow
     own = _deciding(patches.stored(model.settings))
@@ -51,7 +51,7 @@ def identify(tx: Transaction, model: Model) -> Identity:
     run = list(takewhile(lambda each: _deciding(each.values) == own, earlier))
     in_force = revisions.in_force(tx, model.name)
     first = run[-1] if run else in_force  # There is no run just after an older backup was restored.
-    return Identity(model.name, model.version, model.settings.shadow, first.number, first.at, in_force not in run)
+    return ComparisonKey(model.name, model.version, model.settings.shadow, first.number, first.at, in_force not in run)
 
 
 def progress(tx: Transaction, comparison: int) -> Progress:
@@ -59,7 +59,7 @@ def progress(tx: Transaction, comparison: int) -> Progress:
     return Progress(row[0], row[1], row[2] and row[2].decode()) if row else Progress()
 
 
-def add_progress(tx: Transaction, identity: Identity, more: Progress) -> None:
+def add_progress(tx: Transaction, identity: ComparisonKey, more: Progress) -> None:
     """Makes the comparison's row if it has none, and locks it."""
     problem = more.last_problem.encode(errors="replace") if more.last_problem else None
     row = (identity.id, identity.model, identity.served, identity.shadow, identity.revision, *more[:2], problem)

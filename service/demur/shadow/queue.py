@@ -15,7 +15,7 @@ from demur.metrics import Metrics
 from demur.registry.loader import Loader
 from demur.shadow import cases, comparisons, traffic
 from demur.shadow.candidate import Candidate, Compared
-from demur.shadow.comparisons import Identity, Progress
+from demur.shadow.comparisons import ComparisonKey, Progress
 from demur.threads import ThreadPool
 
 _MOST_WAITING = 50_000  # Decisions. While this many wait, new requests are dropped.
@@ -124,7 +124,7 @@ class Shadow:
         self._counts["scored"].inc(compared.decisions)
         self._counts["dropped"].inc(erased)
 
-    def _read(self, tx: Transaction, ids: list[str]) -> tuple[Identity, int, int, list[traffic.StoredRequest]]:
+    def _read(self, tx: Transaction, ids: list[str]) -> tuple[ComparisonKey, int, int, list[traffic.StoredRequest]]:
         identity = comparisons.identify(tx, self._served)
         return identity, comparisons.progress(tx, identity.id).decisions, *traffic.read(tx, ids)
 
@@ -164,7 +164,7 @@ class Shadow:
         self._counts[result].inc(rows)
 
 
-def _save(tx: Transaction, identity: Identity, compared: Compared, dropped: int) -> None:
+def _save(tx: Transaction, identity: ComparisonKey, compared: Compared, dropped: int) -> None:
     comparisons.add_progress(tx, identity, Progress(compared.decisions, dropped, compared.refusal))
     comparisons.add_tallies(tx, identity.id, compared.tallies)
     cases.add(tx, identity.id, compared.cases)

@@ -16,7 +16,7 @@ from demur.bundle.creating import tried
 from demur.bundle.files import read_manifest
 from demur.errors import DemurError, InvalidInput
 from demur.extras import missing_extra
-from demur.learning.job import BUNDLE, JOB, LESSONS, OUTCOME, Job, Learnt, Lesson, Outcome
+from demur.learning.job import BUNDLE, JOB, RESULT, ROWS, Job, JobResult, Learnt, TrainingRow
 from demur_training.learning.next_version import next_version
 from demur_training.learning.rows import LabelledRows
 
@@ -28,20 +28,20 @@ def main(folder: Path) -> None:
     try:
         # Progress and warnings may quote users' values, and would break a log of JSON lines.
         with Path(os.devnull).open("w") as nowhere, redirect_stderr(nowhere):
-            outcome = Outcome(learnt=learn(Job.model_validate_json((folder / JOB).read_bytes()), folder))
+            result = JobResult(learnt=learn(Job.model_validate_json((folder / JOB).read_bytes()), folder))
     except DemurError as error:
-        outcome = Outcome(failure=str(error))
+        result = JobResult(failure=str(error))
     except Exception as error:
         cause = missing_extra(error, "train") if isinstance(error, ModuleNotFoundError) else None
         if cause is None:
             logs.exception("training crashed")
-        outcome = Outcome(failure=cause or f"an unexpected {type(error).__name__}; the learner's log has its place")
+        result = JobResult(failure=cause or f"an unexpected {type(error).__name__}; the learner's log has its place")
     with ending:
-        (folder / OUTCOME).write_text(outcome.model_dump_json())
+        (folder / RESULT).write_text(result.model_dump_json())
 
 
 def learn(job: Job, folder: Path) -> Learnt:
-    """Reads the lessons in `folder`, and writes the bundle there."""
+    """Reads the rows in `folder`, and writes the bundle there."""
     files, learnt = next_version(job, _rows(job, folder), private=True)
     try:
         tried(job.model, folder / BUNDLE, files, job.settings)
@@ -52,12 +52,12 @@ def learn(job: Job, folder: Path) -> Learnt:
 
 def _rows(job: Job, folder: Path) -> LabelledRows:
     features = read_manifest(Path(job.base)).features
-    with (folder / LESSONS).open("rb") as file:
-        lessons = [Lesson(*from_json(line)) for line in file]
-    cells = {feature.name: [lesson.cells[i] for lesson in lessons] for i, feature in enumerate(features)}
+    with (folder / ROWS).open("rb") as file:
+        rows = [TrainingRow(*from_json(line)) for line in file]
+    cells = {feature.name: [row.cells[i] for row in rows] for i, feature in enumerate(features)}
     for name in (feature.name for feature in features if feature.type == "image"):
         cells[name] = [Path(cell) if cell else None for cell in cells[name]]
-    labels, copies, stands_for = (np.array([lesson[i] for lesson in lessons]) for i in (1, 2, 3))
+    labels, copies, stands_for = (np.array([row[i] for row in rows]) for i in (1, 2, 3))
     return LabelledRows(cells, labels, copies, stands_for)
 
 

@@ -11,7 +11,7 @@ from demur.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class LabelledRows:
-    """The fields of `demur.learning.job.Lesson`, as columns."""
+    """The fields of `demur.learning.job.TrainingRow`, as columns."""
 
     cells: Mapping[str, Sequence[Any]]  # by feature
     labels: Ints

@@ -23,7 +23,7 @@ from demur_training.tables.table import ReadOptions, Table
 
 
 @dataclass
-class Run:
+class SimulatedRun:
     trained_at_row: int
     labels: int
     state: plan.State
@@ -33,7 +33,9 @@ class Run:
     promoted_at_row: int | None = None
 
 
-Listener = Callable[[Run, Version], None]  # is told of each step, and gets the run's version or else the served one
+Listener = Callable[
+    [SimulatedRun, Version], None
+]  # is told of each step, and gets the run's version or else the served one
 
 
 def read_examples(model: Model, data: Path, label: str, reading: ReadOptions) -> LabelledRows:
@@ -55,7 +57,7 @@ class Loop:
         self._folder, self._table, self._truth, self._listener = folder, table, truth, listener
         self._cells = sent_cells(table, model.bundle.manifest.features)
         self._examples = examples
-        self.runs: list[Run] = []
+        self.runs: list[SimulatedRun] = []
 
     def play(self, pace: Pace, seed: int, examples_are_new: bool = True) -> Played:
         """If the examples are not new, the served version has learnt from them, and they make no training due."""
@@ -101,7 +103,7 @@ class Loop:
     def _train(self, rows: LabelledRows) -> None:
         number = max(run.version or 0 for run in self.runs) if self.runs else 0
         number, seed = max(number, self._first.version) + 1, 1000 * self._seed + len(self.runs)
-        self.runs.append(run := Run(self._player.decided, len(rows), "shadow", ""))
+        self.runs.append(run := SimulatedRun(self._player.decided, len(rows), "shadow", ""))
         try:
             candidate, run.learnt = self._versions.learn(self.served, number, rows, seed)
         except DemurError as error:
@@ -110,7 +112,7 @@ class Loop:
         run.version, self._shadowing = number, Shadowing(self.served, candidate)
         return self._listener(run, candidate)
 
-    def _end_trial(self, run: Run, step: plan.Step, shadow: Version) -> None:
+    def _end_trial(self, run: SimulatedRun, step: plan.Step, shadow: Version) -> None:
         before, own, self._shadowing = self.served, self.served if run.state == "promoted" else shadow, None
         if promoting := step.state == "promoted" and run.state != "promoted":
             run.promoted_at_row = self._player.decided

@@ -11,7 +11,7 @@ from demur.bundle.decisions import Decisions, Scored, decide
 from demur.bundle.live import audit_plan, cases_of
 from demur.bundle.settings import Settings
 from demur.rejection.live.cases import CASE, Cases, set_audits
-from demur.rejection.live.control import STEP_ROWS, Control, Standing, State
+from demur.rejection.live.control import STEP_ROWS, Control, Progress, State
 from demur.rejection.rules import Rule
 from demur.stats.sampling import RecentDoubts, draw
 
@@ -28,7 +28,7 @@ class Pace:
     step_rows: int = STEP_ROWS
 
 
-class Step(NamedTuple):
+class PlayedStep(NamedTuple):
     end: int  # the number of rows so far
     rule: Rule  # the one that decided this step's rows
     audit_rate: float
@@ -40,7 +40,7 @@ class Step(NamedTuple):
 class Played:
     truth: Ints
     cases: Cases
-    steps: list[Step]
+    steps: list[PlayedStep]
     allowance: Floats | None  # once every label has arrived
 
     @property
@@ -78,17 +78,19 @@ class Player:
         self.truth, self.cases = truth, np.empty(len(truth), CASE)
         self.decided = self.labelled = 0  # how many rows are decided, and how many of them have had their labels
         self._settings, self._pace, self._drawing = settings, pace, drawing
-        self._standings: dict[Control, Standing] = {}
-        self._governor = np.full(len(truth), _NOT_GOVERNED)  # for each row, a place in `_standings`
-        self._steps: list[Step] = []
+        self._progress_of: dict[Control, Progress] = {}
+        self._governor = np.full(len(truth), _NOT_GOVERNED)  # for each row, a place in `_progress_of`
+        self._steps: list[PlayedStep] = []
         self._accepted = 0
         self.serve(steering)
 
     def serve(self, steering: Rule | Control) -> None:
         """As in the service, the account goes on, and a version that comes back remembers what it had learnt."""
         self._steering, self._doubts = steering, RecentDoubts()
-        if isinstance(steering, Control) and steering not in self._standings:
-            self._standings[steering] = steering.start(next((each.account for each in self._standings.values()), None))
+        if isinstance(steering, Control) and steering not in self._progress_of:
+            self._progress_of[steering] = steering.start(
+                next((each.account for each in self._progress_of.values()), None)
+            )
 
     def next_rows(self) -> slice | None:
         end = min(self.decided + self._pace.step_rows, len(self.truth))
@@ -99,10 +101,10 @@ class Player:
         settings, steering, affordable = self._settings, self._steering, self._affordable_rate()
         rows = slice(self.decided, self.decided + len(scored.failed))
         if isinstance(steering, Control):
-            standing = self._standings[steering]
-            rule, score = steering.rule(standing), steering.tracker.score(scored.scores)
-            rate, tilt = audit_plan(steering, steering.audit_rate_now(standing), settings)
-            self._governor[rows] = list(self._standings).index(steering)
+            progress = self._progress_of[steering]
+            rule, score = steering.rule(progress), steering.tracker.score(scored.scores)
+            rate, tilt = audit_plan(steering, steering.audit_rate_now(progress), settings)
+            self._governor[rows] = list(self._progress_of).index(steering)
         else:
             rule, score = steering, scored.scores.certainty
             rate, tilt = settings.audit_rate, _FIXED_TILT * settings.audit_by_doubt
@@ -113,7 +115,9 @@ class Player:
         chances = self._doubts.chances(doubts, rate, tilt).of(doubts)
         set_audits(step, accepted, chances, accepted[self._drawing(chances)], settings.feedback == "complete")
         self._accepted, self.decided = self._accepted + len(accepted), rows.stop
-        self._steps.append(Step(rows.stop, rule, rate, *self._advance(step, rows.stop - self._pace.delay, affordable)))
+        self._steps.append(
+            PlayedStep(rows.stop, rule, rate, *self._advance(step, rows.stop - self._pace.delay, affordable))
+        )
         return made
 
     def finish(self) -> Played:
@@ -126,18 +130,18 @@ class Player:
         due, control, self.labelled = due[self.cases["awaited"][due]], self._steering, max(labelled, 0)
         if not isinstance(control, Control):
             return None, None
-        standing, own = self._standings[control], list(self._standings).index(control)
+        progress, own = self._progress_of[control], list(self._progress_of).index(control)
         if len(new):
-            control.add_decisions(standing, new, affordable_rate=affordable)
-            control.steer(standing, affordable)
+            control.add_decisions(progress, new, affordable_rate=affordable)
+            control.steer(progress, affordable)
         if len(due := due[self._governor[due] != _NOT_GOVERNED]):
             for governor in np.unique(self._governor[due]):
                 rows = due[self._governor[due] == governor]
                 control.add_labels(
-                    standing, self.cases[rows], self.truth[rows], np.full(len(rows), NO_LABEL), governor == own
+                    progress, self.cases[rows], self.truth[rows], np.full(len(rows), NO_LABEL), governor == own
                 )
-            control.steer(standing, affordable)
-        return control.allowance(standing.account), control.state(standing.account)
+            control.steer(progress, affordable)
+        return control.allowance(progress.account), control.state(progress.account)
 
     def _affordable_rate(self) -> float:
         accepted_share, per_day = (self._accepted + 1) / (self.decided + 1), self._pace.rows_per_day

@@ -14,7 +14,7 @@ from demur.rejection.live.control import Control
 from demur.rejection.live.excess import Excess
 from demur.rejection.policy import Policy
 from demur_training.evaluation.offline import Evaluation
-from demur_training.simulating.learning import Loop, Run
+from demur_training.simulating.learning import Loop, SimulatedRun
 from demur_training.simulating.playing import Pace, Played, play, seeded_draw
 from demur_training.simulating.versions import steering_of
 
@@ -29,7 +29,7 @@ class Simulation:
     fixed: Played  # The same rows without live control. Without it, this is `played` itself.
     pace: Pace
     seed: int
-    runs: list[Run] | None = None  # With learning, the trainings in order.
+    runs: list[SimulatedRun] | None = None  # With learning, the trainings in order.
     unlearnt: Played | None = None  # With learning, the same rows without it.
 
     @property

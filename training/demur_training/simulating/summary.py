@@ -5,7 +5,7 @@ from typing import Any
 from demur.bundle.settings import Learning
 from demur.rounding import percent
 from demur_training.messages import printable
-from demur_training.simulating.learning import Run
+from demur_training.simulating.learning import SimulatedRun
 from demur_training.simulating.simulation import Simulation
 
 COLUMNS = {"reject_rate": "rejected", "review_rate": "to people", "error_rate": "wrong among accepted"}
@@ -41,7 +41,7 @@ def class_rows(simulation: Simulation, figures: dict[str, Any]) -> list[tuple[st
     return [("class", "bound", *runs), *rows]
 
 
-def run_line(run: Run) -> str:
+def run_line(run: SimulatedRun) -> str:
     name = f"version {run.version}" if run.version else "no version"
     served = f", served from row {run.promoted_at_row + 1:,}" if run.promoted_at_row is not None else ""
     state = run.state.replace("_", " ")

@@ -28,7 +28,7 @@ class PushedVersion:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class NewVersion:
     """A bundle that has passed its trial."""
 
     model: str
@@ -62,7 +62,9 @@ def known_digests(tx: Transaction, model: str) -> dict[int, str]:
     return dict(tx.run("SELECT version, digest FROM bundles WHERE model = ?", model))
 
 
-def add(tx: Transaction, new: Candidate, upload: int, in_folder: Mapping[int, str | None], first: Values | None) -> int:
+def add(
+    tx: Transaction, new: NewVersion, upload: int, in_folder: Mapping[int, str | None], first: Values | None
+) -> int:
     """Make the upload a version, and return its number. A bundle that has a number, in the folder too, keeps it.
 
     If the model has no settings yet, `first` becomes its first revision, with this version.

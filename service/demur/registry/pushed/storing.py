@@ -27,7 +27,7 @@ async def store(
         lambda: (digest_of(folder), read_manifest(folder), size_of(folder))
     )
     candidate, in_folder = (
-        numbering.Candidate(model, digest, manifest, size, author, note),
+        numbering.NewVersion(model, digest, manifest, size, author, note),
         await sources.folder_digests(model),
     )
 

@@ -1,6 +1,6 @@
 """Unpacking and loading a pushed bundle in a child process, so that a bad one cannot stall or kill a worker.
 
-This module is also the child's program. It reads a `Trial` from stdin, and writes its outcome to stdout.
+This module is also the child's program. It reads a `BundleTrial` from stdin, and writes its outcome to stdout.
 """
 
 import asyncio
@@ -28,7 +28,7 @@ _LONGEST_CAUSE = 1000
 
 
 @dataclass(frozen=True)
-class Trial:
+class BundleTrial:
     archive: str
     folder: str  # The bundle is left here.
     settings: Values | None  # Those that it must be able to serve, if it is to be served at once.
@@ -37,7 +37,7 @@ class Trial:
     seconds: int
 
 
-async def run(trial: Trial) -> str:
+async def run(trial: BundleTrial) -> str:
     """Returns the bundle's digest, or raises the cause."""
     child = _start()
     try:
@@ -75,7 +75,7 @@ def _start() -> "subprocess.Popen[bytes]":
     )
 
 
-def _in_child(trial: Trial) -> tuple[str, object]:
+def _in_child(trial: BundleTrial) -> tuple[str, object]:
     signal.alarm(trial.seconds)  # It has no handler, so it ends the process even in native code, or without a parent.
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # If the machine runs out, this goes before any worker.
@@ -115,4 +115,4 @@ def _load(folder: Path, settings: Values | None) -> None:
 
 
 if __name__ == "__main__":
-    print(f"\n{json.dumps(_in_child(Trial(**json.load(sys.stdin))))}")
+    print(f"\n{json.dumps(_in_child(BundleTrial(**json.load(sys.stdin))))}")

@@ -19,7 +19,7 @@ from demur.registry import patches, revisions
 from demur.registry.patches import Values
 from demur.registry.pushed import numbering, trial, uploads
 from demur.registry.pushed.cache import append_to
-from demur.registry.pushed.numbering import Candidate
+from demur.registry.pushed.numbering import NewVersion
 from demur.registry.pushed.shapes import PushAnswer
 from demur.registry.sources import Sources
 from demur.registry.use_cases import Registry
@@ -71,7 +71,7 @@ class Pushes:
             manifest = await asyncio.to_thread(read_manifest, folder)
             if manifest.no_model:
                 check_no_folders(manifest.origin)
-            candidate = Candidate(model, digest, manifest, await asyncio.to_thread(size_of, folder), author, note)
+            candidate = NewVersion(model, digest, manifest, await asyncio.to_thread(size_of, folder), author, note)
             replaced = await self._versions.in_force(model)
             if not promote:
                 await self._require_served(candidate, replaced)
@@ -109,9 +109,9 @@ class Pushes:
         await asyncio.to_thread(kind_of, path)  # What is no archive at all needs no process.
         limits = options.max_bundle_size, options.trial_memory, options.trial_seconds
         async with self._trying:
-            return await trial.run(trial.Trial(str(path), str(folder), settings, *limits))
+            return await trial.run(trial.BundleTrial(str(path), str(folder), settings, *limits))
 
-    async def _require_served(self, new: Candidate, in_force: int | None) -> None:
+    async def _require_served(self, new: NewVersion, in_force: int | None) -> None:
         """A model whose folder is gone would come back with nothing to serve, and no new replica would be ready."""
         if self._sources.versions_of(new.model) or await self._database.read(revisions.find, new.model) is None:
             return
@@ -121,7 +121,7 @@ class Pushes:
                 "push the version that its settings name first, or promote this one as you push it"
             )
 
-    async def _store(self, new: Candidate, folder: Path, first: Values | None) -> int:
+    async def _store(self, new: NewVersion, folder: Path, first: Values | None) -> int:
         known = await self._database.read(numbering.is_pushed, new.model, new.digest)
         async with nullcontext(0) if known else uploads.writing(self._database, folder) as upload:
             in_folder = await self._sources.folder_digests(new.model)

@@ -31,7 +31,7 @@ State = Literal["holding", "recovering", "blind"]
 
 
 @dataclass
-class Standing:
+class Progress:
     """All that changes, and all that is stored."""
 
     account: Account
@@ -47,33 +47,33 @@ class Control:
         self.audit_rate, self.confidence = audit_rate, confidence_of(policy)
         self._last_rule: tuple[bytes, Rule] | None = None
 
-    def start(self, account: Account | None = None) -> Standing:
+    def start(self, account: Account | None = None) -> Progress:
         """A new version takes over the account of the one before."""
         account = account or Account.open(len(self.excess.bounds), self.audit_rate or 1)
-        standing = Standing(account, self.tracker.start() | {"audit_factor": np.ones(1), "step_rows": np.zeros(2)})
+        progress = Progress(account, self.tracker.start() | {"audit_factor": np.ones(1), "step_rows": np.zeros(2)})
         silence, account.silence = account.silence, 0  # Even while blind, a new version needs first thresholds.
-        self.steer(standing)
+        self.steer(progress)
         account.silence = silence
-        return standing
+        return progress
 
-    def add_decisions(self, standing: Standing, cases: Cases, own: bool = True, affordable_rate: float = 1) -> None:
+    def add_decisions(self, progress: Progress, cases: Cases, own: bool = True, affordable_rate: float = 1) -> None:
         """`own` is false for the decisions of another version, whose scores mean something else.
 
         `affordable_rate` is the audit chance that `audits_per_day` can keep up.
         """
-        standing.account.add_decisions(self.excess, cases, min(self.audit_rate, affordable_rate))
+        progress.account.add_decisions(self.excess, cases, min(self.audit_rate, affordable_rate))
         if own:
-            self.tracker.add_decisions(standing.memory, cases)
-            standing.memory["step_rows"][1] += len(cases)
+            self.tracker.add_decisions(progress.memory, cases)
+            progress.memory["step_rows"][1] += len(cases)
 
-    def add_labels(self, standing: Standing, cases: Cases, labels: Ints, before: Ints, own: bool = True) -> None:
-        standing.account.add_labels(self.excess, cases, labels, before)
+    def add_labels(self, progress: Progress, cases: Cases, labels: Ints, before: Ints, own: bool = True) -> None:
+        progress.account.add_labels(self.excess, cases, labels, before)
         if own:
-            self.tracker.add_labels(standing.memory, cases[before == NO_LABEL], labels[before == NO_LABEL])
+            self.tracker.add_labels(progress.memory, cases[before == NO_LABEL], labels[before == NO_LABEL])
 
-    def steer(self, standing: Standing, affordable_rate: float = 1.0) -> None:
+    def steer(self, progress: Progress, affordable_rate: float = 1.0) -> None:
         """Ends a step."""
-        account, memory = standing.account, standing.memory
+        account, memory = progress.account, progress.memory
         memory["step_rows"][:] = memory["step_rows"][1] or memory["step_rows"][0], 0  # the last step, and this one
         now = Conditions(_weight(min(self.audit_rate, affordable_rate)), int(memory["step_rows"][0]))
         account.close_step(self.excess, 1 - self.confidence, self.tracker.most_credit(now))
@@ -81,15 +81,15 @@ class Control:
         # More audits cannot help while they go unanswered.
         memory["audit_factor"][0] = 1 if account.blind else self.tracker.audit_factor(memory, account, now)
 
-    def rule(self, standing: Standing) -> Rule:
+    def rule(self, progress: Progress) -> Rule:
         """May search the calibration rows, if the tracker has a `slow_rule`."""
-        setting, last = standing.memory["setting"], self._last_rule
+        setting, last = progress.memory["setting"], self._last_rule
         if last is None or last[0] != setting.tobytes():
             last = self._last_rule = setting.tobytes(), self.tracker.rule(setting.copy())
         return last[1]
 
-    def audit_rate_now(self, standing: Standing) -> float:
-        return min(self.audit_rate * float(standing.memory["audit_factor"][0]), 1.0)
+    def audit_rate_now(self, progress: Progress) -> float:
+        return min(self.audit_rate * float(progress.memory["audit_factor"][0]), 1.0)
 
     def audit_tilt(self, rate: float) -> float:
         """How far audits may follow doubt. Confident decisions keep the chance that the first allowance needs."""

@@ -17,7 +17,7 @@ from demur.shadow.judging import judge_skill
 
 
 @dataclass(frozen=True)
-class Situation:
+class Overview:
     model: Model
     time: float
     runs: list[Run]  # as stored, the newest first

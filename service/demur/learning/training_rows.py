@@ -16,17 +16,17 @@ from demur.db.database import Database, Row, Transaction
 from demur.decisions import bulk
 from demur.errors import InvalidInput
 from demur.learning import runs
-from demur.learning.job import LESSONS, Lesson, root_of
+from demur.learning.job import ROWS, TrainingRow, root_of
 from demur.records import ids
 from demur.registry.bundles import StoredBundle, bundles_of
 from demur.reviews import progress
 
-MOST_DECISIONS, MOST_EXAMPLES = 50_000, 200_000
+_MOST_LEARNT_DECISIONS, _MOST_LEARNT_EXAMPLES = 50_000, 200_000
 _EXAMPLES_AT_ONCE, _PICTURES_AT_ONCE = 500, 8
 _STRAGGLERS = 20  # So many reviews may still wait among decisions that count as a fair sample.
 
 
-def write_lessons(database: Database, model: Model, folder: Path) -> int:
+def write_rows(database: Database, model: Model, folder: Path) -> int:
     """Returns their number. A row from a version with other features or classes is left out if it does not fit."""
     manifest, count = model.bundle.manifest, 0
     bundles = database.read(bundles_of, model.name)
@@ -34,12 +34,12 @@ def write_lessons(database: Database, model: Model, folder: Path) -> int:
         root, made = root_of(manifest, model.version), database.read(runs.recent, model.name)
         related = {root, model.version, *(run.version for run in made if run.learnt and run.learnt.root == root)}
         bundles = [bundle for bundle in bundles if bundle.version in related]
-    with (folder / LESSONS).open("wb") as file:
+    with (folder / ROWS).open("wb") as file:
         for source in (_examples, _decisions):
             for bundle, stored, label, copies, stands_for in source(database, model, bundles):
                 instance, name = bundle.by_name(stored), bundle.classes[label]
                 if instance and name in manifest.classes and (cells := _cells(model, instance, folder)):
-                    file.write(to_json(Lesson(cells, manifest.classes.index(name), copies, stands_for)) + b"\n")
+                    file.write(to_json(TrainingRow(cells, manifest.classes.index(name), copies, stands_for)) + b"\n")
                     count += 1
     return count
 
@@ -51,7 +51,7 @@ def _examples(database: Database, model: Model, bundles: Sequence[StoredBundle])
     """Ids are hashes, so the order is random. One that was made from a decision comes with that decision instead."""
     by_id, after = {bundle.id: bundle for bundle in bundles}, ""
     at_once = _PICTURES_AT_ONCE if any(bundle.images for bundle in bundles) else _EXAMPLES_AT_ONCE
-    for _ in range(MOST_EXAMPLES // at_once):
+    for _ in range(_MOST_LEARNT_EXAMPLES // at_once):
         if not (rows := database.read(_examples_after, model.name, after, at_once)):
             return
         after = rows[-1][0]
@@ -78,7 +78,7 @@ def _decisions(database: Database, model: Model, bundles: Sequence[StoredBundle]
 
 def _oldest_time(tx: Transaction, bundles: Sequence[StoredBundle]) -> float:
     """That of the oldest decision to take."""
-    oldest = _labelled_decision(tx, bundles, "TRUE", MOST_DECISIONS)
+    oldest = _labelled_decision(tx, bundles, "TRUE", _MOST_LEARNT_DECISIONS)
     return ids.time_of(oldest) if oldest else 0.0
 
 
