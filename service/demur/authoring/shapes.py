@@ -7,12 +7,12 @@ from demur.registry.shapes import RevisionNote, SettingsAnswer
 from demur.shapes import RequestBody
 
 
-class CreateRequest(NewModel, RequestBody):
+class CreateQuestion(NewModel, RequestBody):
     name: str = Field(max_length=100, description="Letters, digits, `-`, `_` and `.`", examples=["tickets"])
     note: RevisionNote | None = None
 
 
-class ClassRequest(RequestBody):
+class ClassQuestion(RequestBody):
     name: NewClassName = Field(description="The new class. It goes at the end of the list.")
     revision: int | None = Field(None, ge=0, description="If given, and another is in force, nothing changes.")
     note: RevisionNote | None = None

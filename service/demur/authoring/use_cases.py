@@ -8,7 +8,7 @@ from dataclasses import replace
 from demur import logs
 from demur.auth.roles import Principal
 from demur.authoring.classes import warnings_after, with_class
-from demur.authoring.shapes import AddedClass, ClassRequest, CreateRequest
+from demur.authoring.shapes import AddedClass, ClassQuestion, CreateQuestion
 from demur.bundle.creating import tried
 from demur.bundle.new_model import check_no_folders
 from demur.bundle.settings import SETTINGS_FILE, parse_settings
@@ -44,7 +44,7 @@ class Authoring:
         self._sources, self._cache = loader.sources, loader.sources.pushed.cache
         self._adding = asyncio.Lock()  # Each class that is added holds a second copy of its model for a moment.
 
-    async def create(self, who: Principal, new: CreateRequest) -> ModelAnswer:
+    async def create(self, who: Principal, new: CreateQuestion) -> ModelAnswer:
         name, note = new.name, _with_note("Created with no model", new.note)
         if not who.scope.covers(name):
             raise Forbidden(f"you may create only a model that you own: {show_all(who.scope.values)}")
@@ -69,14 +69,14 @@ class Authoring:
         await self._follow(name)
         return ModelAnswer.of(replace(model, version=number))
 
-    async def add_class(self, author: str, name: str, asked: ClassRequest) -> AddedClass:
+    async def add_class(self, author: str, name: str, asked: ClassQuestion) -> AddedClass:
         async with self._adding:
             added = await self._add_class(author, name, asked)
         logs.info("class added", model=name, version=added.version, revision=added.revision, by=author)
         await self._follow(name)
         return added
 
-    async def _add_class(self, author: str, name: str, asked: ClassRequest) -> AddedClass:
+    async def _add_class(self, author: str, name: str, asked: ClassQuestion) -> AddedClass:
         current = await self._database.read(revisions.in_force, name)
         if asked.revision not in (None, current.number):
             raise revisions.stale(asked.revision or 0, current)

@@ -21,7 +21,7 @@ import numpy as np
 import orjson
 
 from demur.auth.roles import Principal, Role
-from demur.authoring.shapes import CreateRequest
+from demur.authoring.shapes import CreateQuestion
 from demur.bundle.files import read_manifest
 from demur.bundle.manifest import LEARNT
 from demur.db import open_database
@@ -114,7 +114,7 @@ class _Weeks:
             "learning": {"every_labels": 150, "promote": "auto"},
             "note": "the tickets are generated, and the verdicts are simulated",
         }
-        await self._service.authoring.create(_OWNER, CreateRequest.model_validate_json(orjson.dumps(new)))
+        await self._service.authoring.create(_OWNER, CreateQuestion.model_validate_json(orjson.dumps(new)))
         await self._change({"audit_rate": 0.1}, None)
 
     async def _change(self, settings: Values, note: str | None) -> None:

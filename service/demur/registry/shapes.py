@@ -86,7 +86,7 @@ class SettingsAnswer(ResponseBody):
     settings: dict[str, Any] = Field(description="Every key of serving.toml but `webhooks`, with defaults filled in.")
 
 
-class SettingsChange(RequestBody):
+class SettingsQuestion(RequestBody):
     revision: int = Field(ge=0, description="The revision that you read. If another is in force, nothing changes.")
     settings: dict[str, Any] = Field(
         description="The keys to change. Null puts one back to its default.", examples=[{"policy": {"cost": 0.1}}]
@@ -94,7 +94,7 @@ class SettingsChange(RequestBody):
     note: RevisionNote | None = None
 
 
-class RestoreRequest(RequestBody):
+class RestoreQuestion(RequestBody):
     revision: int | None = Field(None, ge=0, description="If given, and another is in force, nothing changes.")
     note: RevisionNote | None = None
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path
 
 from demur.auth.roles import Principal, Role
-from demur.authoring.shapes import AddedClass, ClassRequest, CreateRequest
+from demur.authoring.shapes import AddedClass, ClassQuestion, CreateQuestion
 from demur.http.dependencies import Owner, TheService, allowing
 from demur.http.problems import responses
 from demur.registry.bundles import describe_version
@@ -26,13 +26,13 @@ async def list_models(who: Annotated[Principal, allowing(*Role)], service: TheSe
 
 
 @router.post("/v1/models", response_model_exclude_none=True, responses=responses(409))
-async def create_model(new: CreateRequest, who: Owner, service: TheService) -> ModelAnswer:
+async def create_model(new: CreateQuestion, who: Owner, service: TheService) -> ModelAnswer:
     """Start a model from its classes and features alone. Every case goes to people until a version is learnt."""
     return await service.authoring.create(who, new)
 
 
 @router.post("/v1/models/{name}/classes", responses=responses(404, 409))
-async def add_class(name: str, asked: ClassRequest, who: Owner, service: TheService) -> AddedClass:
+async def add_class(name: str, asked: ClassQuestion, who: Owner, service: TheService) -> AddedClass:
     """Serve a version with one more class. Reviewers can give it at once, and the model once it has learnt it."""
     return await service.authoring.add_class(who.name, name, asked)
 

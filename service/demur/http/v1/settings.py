@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Query
 from demur.auth.roles import Role
 from demur.http.dependencies import Owner, TheService, allowing
 from demur.http.problems import responses
-from demur.registry.shapes import RestoreRequest, RevisionsAnswer, SettingsAnswer, SettingsChange
+from demur.registry.shapes import RestoreQuestion, RevisionsAnswer, SettingsAnswer, SettingsQuestion
 from demur.shapes import NUMBERS_BELOW
 
 router = APIRouter(tags=["settings"], dependencies=[allowing(Role.MONITOR)])
@@ -20,7 +20,7 @@ async def get_settings(name: str, service: TheService) -> SettingsAnswer:
 
 
 @router.patch("/v1/models/{name}/settings", responses=responses(404, 409))
-async def change_settings(name: str, change: SettingsChange, who: Owner, service: TheService) -> SettingsAnswer:
+async def change_settings(name: str, change: SettingsQuestion, who: Owner, service: TheService) -> SettingsAnswer:
     """Change some keys. It is stored only if the version loads and the policy can be solved."""
     return await service.registry.change(who.name, name, change.revision, change.settings, change.note)
 
@@ -44,8 +44,8 @@ async def restore_revision(
     revision: Annotated[int, Path(ge=1, lt=NUMBERS_BELOW)],
     who: Owner,
     service: TheService,
-    request: RestoreRequest | None = None,
+    request: RestoreQuestion | None = None,
 ) -> SettingsAnswer:
     """Make a new revision that equals an earlier one. Webhooks stay as they are."""
-    request = request or RestoreRequest()
+    request = request or RestoreQuestion()
     return await service.registry.restore(who.name, name, revision, request.revision, request.note)

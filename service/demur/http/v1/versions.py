@@ -8,7 +8,7 @@ from fastapi.responses import StreamingResponse
 from demur.auth.roles import Role
 from demur.http.dependencies import Owner, TheService, allowing
 from demur.http.problems import responses
-from demur.registry.pushed.shapes import PushAnswer, PushCheck, PushCheckAnswer, VersionsAnswer
+from demur.registry.pushed.shapes import PushAnswer, PushCheckAnswer, PushCheckQuestion, VersionsAnswer
 from demur.shapes import NUMBERS_BELOW
 
 _TAR = "application/x-tar"
@@ -41,7 +41,7 @@ async def push_version(
 
 
 @router.post("/v1/models/{name}/versions/check", responses=responses(404, 409))
-async def check_push(name: str, check: PushCheck, _: Owner, service: TheService) -> PushCheckAnswer:
+async def check_push(name: str, check: PushCheckQuestion, _: Owner, service: TheService) -> PushCheckAnswer:
     """Ask first whether a push would be refused unread. A client that is still sending may miss that answer."""
     await service.pushes.check(name, check.size, check.promote)
     return PushCheckAnswer(max_size=service.pushes.max_size)

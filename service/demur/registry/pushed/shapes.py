@@ -34,7 +34,7 @@ class PushAnswer(ResponseBody):
     warnings: Warnings
 
 
-class PushCheck(RequestBody):
+class PushCheckQuestion(RequestBody):
     size: int = Field(ge=0, description="Of the archive, in bytes.")
     promote: bool = False
 
