@@ -318,3 +318,10 @@ def test_a_preview_counts_no_more_audits_than_a_day_allows(client, add_model):
     client.predict(model, [SURE] * 900 + [UNSURE] * 100)
     expected = client.preview(model, {"cost": 0.2})["expected"]
     assert (expected["review_rate"] - expected["reject_rate"]) * 1000 == pytest.approx(5)
+
+
+def test_it_says_whose_key_it_has_and_describes_a_version(client, add_model):
+    me, version = client.me(), client.version(model := add_model(), 1)
+    assert (me.name, me.role, me.models, me.open) == (None, "admin", None, True)
+    assert (version.name, version.classes) == (model, ["bad", "good"])
+    assert [feature["name"] for feature in version.features] == ["amount", "plan"]

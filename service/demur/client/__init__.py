@@ -17,6 +17,7 @@ from demur.client.responses import (
     Example,
     ExampleCounts,
     Guidelines,
+    Identity,
     ListedDecision,
     ListedReview,
     Model,
@@ -26,6 +27,7 @@ from demur.client.responses import (
     Revision,
     StoredDecision,
     Version,
+    VersionDetails,
     Waiting,
     Webhook,
 )
@@ -41,6 +43,7 @@ __all__ = [
     "Example",
     "ExampleCounts",
     "Guidelines",
+    "Identity",
     "ListedDecision",
     "ListedReview",
     "Model",
@@ -51,6 +54,7 @@ __all__ = [
     "Revision",
     "StoredDecision",
     "Version",
+    "VersionDetails",
     "Waiting",
     "Webhook",
 ]

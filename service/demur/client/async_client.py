@@ -8,7 +8,8 @@ from demur.client.calls.decisions import DecisionCalls
 from demur.client.calls.examples import ExampleCalls
 from demur.client.calls.models import ModelCalls
 from demur.client.calls.reviews import ReviewCalls
-from demur.client.transport import Transport
+from demur.client.responses import Identity
+from demur.client.transport import Transport, path
 
 
 class AsyncClient(ModelCalls, ExampleCalls, DecisionCalls, ReviewCalls):
@@ -40,3 +41,7 @@ class AsyncClient(ModelCalls, ExampleCalls, DecisionCalls, ReviewCalls):
 
     async def close(self) -> None:
         await self._call.http.aclose()
+
+    async def me(self) -> Identity:
+        """Whose key this is, and what it may do."""
+        return Identity(**await self._call("GET", path("me")))

@@ -20,6 +20,24 @@ class Model(_Response):
     unlearnt_classes: tuple[str, ...] = ()
 
 
+class VersionDetails(_Response):
+    name: str  # the model's
+    version: int
+    classes: list[str]
+    later_classes: tuple[str, ...] = ()
+    features: list[dict[str, Any]]
+    score_only: bool
+
+
+class Identity(_Response):
+    name: str | None
+    role: str
+    models: list[str] | None  # These two: None means all.
+    queues: list[str] | None
+    machine: bool
+    open: bool
+
+
 class Decision(_Response):
     id: str
     model: str

@@ -119,6 +119,7 @@ class Client:
                 weakref.finalize(self, self._current.close)
             return self._current
 
+    me = _blocking(AsyncClient.me)
     models = _blocking(AsyncClient.models)
     model = _blocking(AsyncClient.model)
     create_model = _blocking(AsyncClient.create_model)
@@ -136,6 +137,7 @@ class Client:
     guidelines = _blocking(AsyncClient.guidelines)
     preview_guidelines = _blocking(AsyncClient.preview_guidelines)
     versions = _blocking(AsyncClient.versions)
+    version = _blocking(AsyncClient.version)
     push = _blocking(AsyncClient.push)
     pull = _blocking(AsyncClient.pull)
     add_examples = _blocking(AsyncClient.add_examples)

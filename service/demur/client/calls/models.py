@@ -15,6 +15,7 @@ from demur.client.responses import (
     Pushed,
     Revision,
     Version,
+    VersionDetails,
     Webhook,
 )
 from demur.client.transport import path
@@ -118,6 +119,10 @@ class ModelCalls(Calls):
     async def versions(self, model: str) -> list[Version]:
         """The newest first."""
         return [Version(**each) for each in (await self._call("GET", path("models", model, "versions")))["versions"]]
+
+    async def version(self, model: str, number: int) -> VersionDetails:
+        """The classes and features of any version that was ever served, such as the one that a review names."""
+        return VersionDetails(**await self._call("GET", path("models", model, "versions", number)))
 
     async def push(self, model: str, bundle: str | Path, *, promote: bool = False, note: str | None = None) -> Pushed:
         """Send a version's folder, or an archive of one. Show the answer's `warnings` to a person."""
