@@ -11,7 +11,7 @@ from demur.errors import Conflict, DemurError, LeaseTaken, ReviewCancelled
 from demur.events import outbox
 from demur.examples import adding, stored
 from demur.registry import bundles
-from demur.reviews import claiming, known_answers, leases, lifecycle, listing, queue
+from demur.reviews import claiming, known_removal, leases, lifecycle, listing, queue
 from tests.support.reviewers import (
     FIRST_KNOWN,
     act,
@@ -237,8 +237,8 @@ def test_erasing_a_decision_erases_its_known_answer_with_every_copy_and_note(dat
 def test_retention_removes_old_cases_and_the_known_answers_from_old_decisions_but_not_uploaded_ones(database, model):
     add_known(model, 1)
     assert len(work(model, "r2")) == 3
-    assert database.write(known_answers.remove_old, "m", 3600, 100) == 0
-    assert database.write(known_answers.remove_old, "m", -1, 100) == 3
+    assert database.write(known_removal.remove_old, "m", 3600, 100) == 0
+    assert database.write(known_removal.remove_old, "m", -1, 100) == 3
     assert database.read(lambda tx: tx.run("SELECT DISTINCT kind FROM reviews")) == [("review",)]
     assert [each.decision for each in database.read(stored.page, EVERYTHING, "m", None, 9, None)[0]] == [None]
     model.record([REJECTED])
@@ -266,7 +266,7 @@ def test_the_digest_of_a_removed_known_answer_goes_with_its_decision(database, m
     assert database.write(stored.remove_some, EVERYTHING, "m", True, 9) == 1
     assert digest in stored_text(database)  # If it is made again, those who have seen it still do not get it.
     if by_retention:
-        database.write(known_answers.remove_old, "m", -1, 100)
+        database.write(known_removal.remove_old, "m", -1, 100)
     else:
         database.write(erasure.erase, made_known, EVERYTHING, "caller")
     assert [text for text in (digest, made_known) if text in stored_text(database, "known_cases")] == []

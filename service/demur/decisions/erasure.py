@@ -8,7 +8,7 @@ from demur.auth.scopes import Scope
 from demur.db.database import Transaction
 from demur.decisions.reading import Located, locate, locate_all
 from demur.records import attachments, history, labels, payloads, references
-from demur.reviews import known_answers, lifecycle
+from demur.reviews import known_removal, lifecycle
 
 
 def erase(tx: Transaction, decision: str, scope: Scope, actor: str) -> None:
@@ -19,7 +19,7 @@ def erase(tx: Transaction, decision: str, scope: Scope, actor: str) -> None:
     payloads.erase(tx, found.request, found.index)
     attachments.erase(tx, decision)
     references.erase(tx, found.bundle.model, decision)
-    known_answers.erase_made_from(tx, [decision])
+    known_removal.erase_made_from(tx, [decision])
     labels.leave_groups(tx, decision)
     tx.run("UPDATE reviews SET instance = NULL, context = NULL WHERE decision = ?", decision)
     tx.run("UPDATE history SET note = NULL WHERE decision = ? AND note IS NOT NULL", decision)

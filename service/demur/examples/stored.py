@@ -10,7 +10,7 @@ from demur.auth.scopes import Scope
 from demur.db.database import Transaction
 from demur.examples.shapes import Example, ExampleCounts
 from demur.registry.bundles import get_bundles
-from demur.reviews import known_answers
+from demur.reviews import known_removal
 from demur.shapes import check_cursor
 
 _PAGE_BYTES = 8 << 20  # A page of pictures ends early.
@@ -80,7 +80,7 @@ def count(tx: Transaction, model: str) -> ExampleCounts:
 def remove(tx: Transaction, scope: Scope, model: str, ids: Sequence[str]) -> int:
     query = f"DELETE FROM examples WHERE model = ? AND {_visible(scope)} AND id IN (...) RETURNING id, digest, known"
     rows = tx.run_in(query, ids, model, *scope.case_values)
-    known_answers.withdraw(tx, [(model, example, digest) for example, digest, known in rows if known])
+    known_removal.withdraw(tx, [(model, example, digest) for example, digest, known in rows if known])
     return len(rows)
 
 

@@ -13,7 +13,7 @@ from demur.records import groups, idempotency, reference_index
 from demur.records.buckets import DAY, HOUR, MINUTE
 from demur.registry.bundles import bundles_of
 from demur.registry.review_settings import all_settings
-from demur.reviews import known_answers
+from demur.reviews import known_removal
 from demur.service import Service
 from demur.shadow import comparisons
 
@@ -37,7 +37,7 @@ class Retention:
             logs.error("gave up on webhook deliveries; their events are still in the feed", events=given_up)
         await in_chunks(service, comparisons.remove_ended)
         for model, age in ages.items():
-            await in_chunks(service, known_answers.remove_old, model, age)
+            await in_chunks(service, known_removal.remove_old, model, age)
             for bundle in await service.database.read(bundles_of, model):
                 await self._remove_requests(bundle.id, age)
                 await in_chunks(service, retention.remove_rules, bundle.id, age)

@@ -16,7 +16,7 @@ from demur.records import ids, results
 from demur.records.buckets import DAY
 from demur.registry.bundles import StoredBundle, get_bundle
 from demur.registry.review_settings import ReviewSettings
-from demur.reviews import adding, known_answers, known_schedule
+from demur.reviews import adding, known_answers, known_schedule, lifecycle
 from demur.reviews.candidates import Candidates
 from demur.reviews.lifecycle import Review
 
@@ -108,7 +108,7 @@ def _end_abandoned(tx: Transaction, cases: Sequence[_Open], claimant: str, now: 
                AND decision IN (...) FOR UPDATE SKIP LOCKED"""
     for (case,) in tx.run_in(query, left, now):
         tx.run("UPDATE reviews SET lease = NULL, holder = NULL WHERE decision = ?", case)
-        known_answers.end_case(tx, case, "resolved")
+        lifecycle.end_known_case(tx, case, "resolved")
 
 
 def _create(tx: Transaction, before: str, reviewer: str) -> str | None:
@@ -158,7 +158,9 @@ def added_to_counts(
     added = {queue: Counter[str]() for queue in available}
     own = [case for case in _open_cases(tx, [model]) if case.reviewer == reviewer and case.queue in added]
     for case in own:
-        added[case.queue].update([case.state, *["available"] * case.unanswered])
+        added[case.queue][case.state] += 1
+        if case.unanswered:
+            added[case.queue]["available"] += 1
     query = "SELECT bundle FROM reviews WHERE model = ? AND settled_at IS NULL ORDER BY decision LIMIT 1"
     if (bundle := tx.value(query, model)) is not None:
         schedule_of = partial(known_schedule.read, tx, model)

@@ -23,7 +23,7 @@ from demur.records import history
 from demur.records.labels import NewLabel
 from demur.registry.bundles import get_bundle
 from demur.registry.review_settings import settings_of
-from demur.reviews import checks, confirming, known_answers, known_cases, lifecycle, machines, verdicts
+from demur.reviews import checks, confirming, known_cases, lifecycle, machines, verdicts
 from demur.reviews.lifecycle import CLAIMS_IN_HISTORY, Review, State
 
 _MOST_VERDICTS = 3
@@ -77,7 +77,7 @@ def _after_verdict(tx: Transaction, review: Review, label: int, votes: Counter[i
         return "resolved", None
     if votes[label] >= review.verdicts_needed:
         if review.kind == "known":
-            known_answers.end_case(tx, review.decision, "resolved")
+            lifecycle.end_known_case(tx, review.decision, "resolved")
             return "resolved", None
         if review.kind == "audit" or review.verdicts_needed > 1:
             checks.judge(tx, checks.Source.VOTES, {review.decision: label})

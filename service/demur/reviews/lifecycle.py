@@ -15,7 +15,7 @@ from demur.events.shapes import EventType
 from demur.records import counts, history, ids, labels, machine_labels
 from demur.records.labels import NewLabel
 from demur.registry.bundles import get_bundle
-from demur.reviews import known_answers, totals
+from demur.reviews import totals
 
 Kind = Literal["review", "audit"]
 State = Literal["pending", "escalated", "resolved", "expired", "cancelled"]
@@ -79,7 +79,7 @@ SELECT = f"SELECT {', '.join(field.name for field in fields(Review))} FROM revie
 def find(tx: Transaction, decision: str, lock: bool) -> Review | None:
     if not ids.is_decision_id(decision):
         return None
-    row = tx.one(f"{SELECT} WHERE decision = ?{' FOR UPDATE' * lock}", decision)
+    row = tx.one(f"{SELECT} WHERE decision = ?{' FOR UPDATE' if lock else ''}", decision)
     return None if row is None else Review(*row)
 
 
@@ -120,7 +120,7 @@ def escalate(tx: Transaction, review: Review, actor: str | None, note: str | Non
 def withdraw(tx: Transaction, review: Review, state: Literal["expired", "cancelled"], actor: str | None) -> None:
     """End a locked, open review without a label. An audit makes no event, since the model's label stands."""
     if review.kind == "known":
-        known_answers.end_case(tx, review.decision, state)
+        end_known_case(tx, review.decision, state)
         return
     settle(tx, review, state)
     of_machine = review.kind == "audit" and machine_labels.of(tx, review.decision)
@@ -165,3 +165,14 @@ def settle(tx: Transaction, review: Review, state: State) -> None:
     }
     totals.add(tx, review.model, changes, queue=review.queue)
     counts.add_work(tx, review.bundle, [(counts.NOBODY, {"resolved" if state == "resolved" else "withdrawn": 1})])
+
+
+def end_known_case(tx: Transaction, review: str, state: State) -> None:
+    """A known-answer case has no decision, so its end makes no label, event or count."""
+    tx.send(
+        """UPDATE reviews SET state = ?, settled_at = ?, lease_expires_at = NULL, instance = NULL, context = NULL
+           WHERE decision = ? AND settled_at IS NULL""",
+        *(state, tx.now(), review),
+    )
+    tx.send("DELETE FROM skips WHERE decision = ?", review)
+    tx.send("UPDATE verdicts SET waiting = 0 WHERE decision = ? AND waiting = 1", review)
