@@ -19,7 +19,7 @@ from demur.arrays import Vectors
 from demur.bundle.runtimes.graph import open_session
 from demur_training.messages import say
 
-GraphInputs = Mapping[str, NDArray[Any]]  # a graph's inputs
+GraphInputs = Mapping[str, NDArray[Any]]
 
 _MOST_NOISE = 0.02  # the error's share of the variance between embeddings
 _FEWEST_WEIGHTS = 1 << 14  # a smaller matrix gains nothing

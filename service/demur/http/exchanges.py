@@ -100,7 +100,7 @@ class AsgiExchange(Exchange):
     async def respond(self, status: int, headers: HeaderList, body: bytes) -> None:
         if self.unread and b"expect" not in self.headers:
             await self._discard_rest()
-        self.status, closing = status, [(b"connection", b"close")] * self.unread
+        self.status, closing = status, [(b"connection", b"close")] if self.unread else []
         await self._send({"type": "http.response.start", "status": status, "headers": headers + closing})
         await self._send({"type": "http.response.body", "body": body})
 

@@ -132,7 +132,7 @@ def _changes(
     tx: Transaction, source: Source, labels: Mapping[str, int], known: Mapping[str, Given]
 ) -> Iterator[Change]:
     query = f"""SELECT requests.id, requests.bundle, caller, coalesce(cohort, requests.bundle), created_at,
-                      substr(results, ?, ?), policy, promise, {chances.COLUMNS}
+                      {results.PART}, policy, promise, {chances.COLUMNS}
                FROM requests JOIN rules ON rules.id = rule WHERE requests.id IN (...)"""
     indices, bundle_of = ids.by_request(labels), cache(partial(get_bundle, tx))
     requests = sorted(indices)
@@ -140,7 +140,7 @@ def _changes(
     for start in range(0, len(requests), _REQUESTS_AT_ONCE):
         part = requests[start : start + _REQUESTS_AT_ONCE]
         first, last = min(min(indices[each]) for each in part), max(max(indices[each]) for each in part)
-        rows = tx.run_in(query, part, 1 + first * results.SIZE, (last + 1 - first) * results.SIZE)
+        rows = tx.run_in(query, part, *results.span(first, last))
         for request, bundle, caller, cohort, decided_at, packed, policy, promise, *stored in rows:
             for index in indices[request]:
                 decision, result = ids.decision_id(request, index), results.result_at(packed, index - first)

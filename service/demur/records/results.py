@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 _LAYOUT = struct.Struct("<Bid???")
 SIZE = _LAYOUT.size
 NOVEL, QUEUED, DRAWN = range(SIZE - 3, SIZE)  # The byte offsets of the flags.
+PART = "substr(results, ?, ?)"  # SQL; its placeholders take a `span`.
 
 
 class Result(NamedTuple):
@@ -58,6 +59,11 @@ def columns(packed: bytes) -> NDArray[np.void]:
 
 def result_at(packed: bytes, index: int) -> Result:
     return Result(*_LAYOUT.unpack_from(packed, index * SIZE))
+
+
+def span(first: int, last: int) -> tuple[int, int]:
+    """The values for `PART` that read the results from `first` to `last`, without the rest of a large request."""
+    return 1 + first * SIZE, (last + 1 - first) * SIZE
 
 
 def reasons(packed: bytes) -> bytes:

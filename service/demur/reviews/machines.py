@@ -96,8 +96,8 @@ def _draw_audit(tx: Transaction, decision: str, rate: float) -> tuple[float, boo
     The others are drawn with the chance that brings the total up to `rate`.
     """
     request, index = ids.split(decision)
-    query = f"SELECT substr(results, ?, ?), {chances.COLUMNS} FROM requests WHERE id = ?"
-    ((packed, *stored),) = tx.run(query, 1 + index * results.SIZE, results.SIZE, request)
+    query = f"SELECT {results.PART}, {chances.COLUMNS} FROM requests WHERE id = ?"
+    ((packed, *stored),) = tx.run(query, *results.span(index, index), request)
     result = results.result_at(packed, 0)
     sampled = chances.of_decision(Chances(*stored), result)
     return max(rate, sampled), result.drawn or random.random() * (1 - sampled) < rate - sampled
