@@ -77,6 +77,17 @@ def test_a_standby_is_not_used_until_it_is_promoted(folder, postgres, demur):
                 wait_until(lambda: predicts(api), 15)
 
 
+def test_a_replica_that_lost_the_database_as_it_started_does_not_deny_that_its_models_exist(folder, postgres):
+    url = postgres.new_database(migrated=True)
+    with psycopg.connect(url) as blocker:
+        blocker.execute("LOCK TABLE model_settings")
+        with Server(folder, database=f"{url}?options=-clock_timeout%3D50", probe="/healthz") as server:
+            server.api.predict("claims", [UNSURE], status=503)
+            blocker.rollback()
+            wait_until(lambda: predicts(server.api))
+            server.api.predict("other", [UNSURE], status=404)
+
+
 @pytest.mark.skipif(not (pgbouncer() or os.environ.get("CI")), reason="PgBouncer is not installed")
 def test_everything_works_behind_a_pooler_in_transaction_mode(folder, postgres, demur):
     with postgres.pooled(postgres.new_database()) as url, Server(folder, database=url) as server:

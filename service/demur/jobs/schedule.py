@@ -42,6 +42,7 @@ async def running(service: Service) -> AsyncIterator[None]:
         repeat("saving histograms", partial(statistics.save_histograms, service), 2.0),
         repeat("planning audits", partial(statistics.plan_audits, service), 60.0),
     ]
+    await service.sources.folder.refresh()  # Even in an outage, so that no request finds the folder empty.
     with suppress(Unavailable):  # The jobs try again.
         await service.keyring.refresh()
         await service.files.refresh(wait=True)

@@ -53,6 +53,7 @@ class Catalog(Generic[Loaded]):
         """The last argument of `build` says whether the version is to be the served one."""
         self._loader, self._database, self._problems, self._build = loader, database, problems, build
         self._entries: dict[str, _Entry[Loaded]] = {}
+        self._knows_models = False
         self._tasks = ModelTasks(self._follow, self._report)
 
     @property
@@ -93,6 +94,8 @@ class Catalog(Generic[Loaded]):
     async def get(self, name: str, version: int | None = None) -> Loaded:
         """The served version, or the one with this number. Another version is loaded when it is asked for."""
         entry = self._entries.get(name)
+        if entry is None and not self._knows_models:
+            raise Unavailable("this replica has just started, and could not yet read its models from the database")
         if entry is None:
             raise UnknownModel(name)
         if entry.served is None:
@@ -133,6 +136,7 @@ class Catalog(Generic[Loaded]):
                 self._tasks.update(name, (entry.revision, versions))
                 if wait:
                     await self._tasks.wait(name)
+        self._knows_models = True
 
     async def confirm(self, name: str) -> None:
         """Load the model again and log that, so that whoever saved its file sees that the file is in force."""
