@@ -32,8 +32,10 @@ models: .venv/installed  ## train the demo models again
 speed: .venv/installed  ## the service beside plain FastAPI; needs wrk
 	$(DEV)/python -m benchmarks.serving
 
-soak: .venv/installed  ## the long run under faults
+soak: .venv/installed  ## the long run under faults; needs root, ip, nft and strace
+	$(DEV)/python -m compileall -q service training  # it starts a thousand processes
 	$(DEV)/python -m benchmarks.faults
+	$(DEV)/python -m benchmarks.faults.broken
 	$(DEV)/python -m benchmarks.large_bundle
 
 # It needs Debian's firefox-esr, prometheus and prometheus-alertmanager on the PATH, and conda-forge's geckodriver,

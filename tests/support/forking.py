@@ -9,16 +9,24 @@ import os
 import tempfile
 
 from demur.cli import main
+from tests.support.network import LOOPBACK
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["demur.cli", "demur.http.server", "demur.db.postgres", "uvloop"])
+
+
+def preload(*more):
+    """It has an effect only before the first fork."""
+    _context.set_forkserver_preload(["demur.cli", "demur.http.server", "demur.db.postgres", "uvloop", *more])
+
+
+preload()
 
 
 class Forked:
     """Leads a session of its own, and has the methods of `subprocess.Popen` that tests use."""
 
-    def __init__(self, arguments, folder, env, log_path):
-        self._process = _context.Process(target=_run, args=(arguments, folder, env, log_path))
+    def __init__(self, arguments, folder, env, log_path, host=LOOPBACK):
+        self._process = _context.Process(target=_run, args=(arguments, folder, env, log_path, host))
         self._process.start()
         self.pid, self.kill = self._process.pid, self._process.kill
 
@@ -30,7 +38,7 @@ class Forked:
         return self.poll()
 
 
-def _run(arguments, folder, env, log_path):
+def _run(arguments, folder, env, log_path, host):
     gc.freeze()  # A collection would copy every page that is shared with the parent.
     os.setsid()
     os.chdir(folder)
@@ -40,4 +48,5 @@ def _run(arguments, folder, env, log_path):
     with log_path.open("a") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    main(arguments)
+    with host.entered():
+        main(arguments)

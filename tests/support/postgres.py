@@ -1,4 +1,4 @@
-"""A PostgreSQL server of the tests' own, in a temporary folder, on loopback."""
+"""A PostgreSQL server of the tests' own, in a temporary folder, on loopback unless it is given a host."""
 
 import os
 import shutil
@@ -12,6 +12,7 @@ from pathlib import Path
 import psycopg
 
 from demur.db import open_database
+from tests.support.network import LOOPBACK
 from tests.support.server import free_port, wait_until
 
 
@@ -26,20 +27,23 @@ def pgbouncer():
 
 
 class Postgres:
-    def __init__(self, standby_of=None, synced=True):
+    def __init__(self, standby_of=None, synced=True, host=LOOPBACK, port=None):
         """Unless it is `synced`, it never waits for the disk. That would show only if the machine itself crashed."""
         self._synced = synced
         self.folder = Path(tempfile.mkdtemp(prefix="demur-postgres-"))
-        self.port = free_port()
+        self.host, self.port = host, port or free_port()
+        self.origin = f"postgresql://demur@{host.address}:{self.port}"
         self._names = count()
         self._user = {"user": "nobody"} if os.geteuid() == 0 else {}  # PostgreSQL refuses to run as root
         if self._user:
             shutil.chown(self.folder, **self._user)
         if standby_of:
-            source = f"postgresql://demur@127.0.0.1:{standby_of.port}"
+            source = standby_of.origin
             self._run("pg_basebackup", "--no-sync", "--checkpoint=fast", "--write-recovery-conf", "--dbname", source)
         else:
             self._run("initdb", "--no-sync", "--auth=trust", "--username=demur", "--encoding=UTF8", "--locale=C")
+            if host.namespace:
+                (self.folder / "data" / "pg_hba.conf").write_text("host all,replication all samenet trust\n")
         self.start()
 
     def __enter__(self):
@@ -51,7 +55,7 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options = f"-p {self.port} -c listen_addresses={self.host.address} -c unix_socket_directories=''"
         if not self._synced:
             options += " -c fsync=off"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
@@ -90,7 +94,16 @@ class Postgres:
         return self._create(f"demur_{next(self._names)}", self._migrated if migrated else "template1")
 
     def drop(self, url):
-        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+        self.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def execute(self, statement):
+        """Returns the number of rows."""
+        with psycopg.connect(f"{self.origin}/postgres", autocommit=True) as connection:
+            return connection.execute(statement).rowcount
+
+    @property
+    def pid(self):
+        return int((self.folder / "data" / "postmaster.pid").read_text().split()[0])
 
     @cached_property
     def _migrated(self):
@@ -98,13 +111,10 @@ class Postgres:
         return "migrated"
 
     def _create(self, name, template):
-        self._execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-        return f"postgresql://demur@127.0.0.1:{self.port}/{name}"
-
-    def _execute(self, statement):
-        with psycopg.connect(f"postgresql://demur@127.0.0.1:{self.port}/postgres", autocommit=True) as connection:
-            connection.execute(statement)
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return f"{self.origin}/{name}"
 
     def _run(self, program, *arguments):
         command = [programs() / program, "-D", self.folder / "data", *arguments]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=self.folder, **self._user)
+        with self.host.entered():
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=self.folder, **self._user)

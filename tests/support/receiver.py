@@ -32,10 +32,11 @@ class Receiver:
 
     secret = "whsec_" + base64.b64encode(b"a secret that is for tests only").decode()
 
-    def __init__(self, *script, tls=None):
+    def __init__(self, *script, tls=None, address="127.0.0.1"):
         self.port, self.script, self.attempts = free_port(), list(script), []
         self.env = {"HOOK_SECRET": self.secret}
-        self.tls, self.origin = tls, f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
+        self.tls, self.origin = tls, f"{'https' if tls else 'http'}://{address}:{self.port}"
+        self._address = address
         self.settings = f'[[webhooks]]\nurl = "{self.origin}/hook"\nsecret_env = "HOOK_SECRET"\n'
 
     @property
@@ -77,7 +78,7 @@ class Receiver:
             def handle_error(self, *_):
                 """A sender that is killed mid-request is expected. A bad signature shows as an undelivered event."""
 
-        self._server = Listener(("127.0.0.1", self.port), Handler)
+        self._server = Listener((self._address, self.port), Handler)
         if self.tls:
             self._server.socket = self.tls.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()

@@ -1,8 +1,9 @@
-"""The real service, as a process on loopback."""
+"""The real service, as a process on loopback, or on a host of the tests' own network."""
 
 import contextlib
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -15,6 +16,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.forking import Forked
+from tests.support.network import LOOPBACK
 
 # Below the range that the system hands to clients, and apart for each of pytest's processes.
 _worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
@@ -93,23 +95,35 @@ class Server:
     """`demur serve` on `folder`/models. The database is `folder`/demur.db unless one is given.
 
     Under pytest it is forked, unless it is `fresh`: a new interpreter, as a user starts it. Ask for that in a test of
-    how the process starts or ends. Workers, a `command`, a `preexec_fn` and Python's own variables imply it.
+    how the process starts or ends. Workers, a `command`, a `preexec_fn` and Python's own variables imply it, and so
+    does a program to run it `under`.
     """
 
     may_fork = False  # Benchmarks measure the process as users run it.
 
     def __init__(
-        self, folder, *options, database=None, env=None, command=None, preexec_fn=None, probe="/readyz", fresh=False
+        self,
+        folder,
+        *options,
+        database=None,
+        env=None,
+        command=None,
+        preexec_fn=None,
+        probe="/readyz",
+        fresh=False,
+        host=LOOPBACK,
+        under=(),
     ):
         for_python = any(name.startswith("PYTHON") for name in env or ())
-        self._forked = self.may_fork and not (fresh or "--workers" in options or command or preexec_fn or for_python)
-        self._probe = probe
+        fresh = fresh or "--workers" in options or command or preexec_fn or for_python or under
+        self._forked, self._probe, self.host, self._under = self.may_fork and not fresh, probe, host, under
         self.folder, self.models, self.port = folder, folder / "models", free_port()
         self.models.mkdir(parents=True, exist_ok=True)
         self.database = database or f"sqlite:///{folder}/demur.db"
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://{host.address}:{self.port}"
         self.log_path = folder / f"server-{self.port}.log"
         arguments = command or ["serve", self.models, "--database", self.database]
+        options += ("--host", host.address, "--allow-anonymous") if host.namespace else ()
         self._arguments = [str(part) for part in (*arguments, "--port", self.port, *options)]
         self._env = (
             {k: v for k, v in os.environ.items() if not k.startswith("DEMUR_")}
@@ -138,12 +152,12 @@ class Server:
         return self._clients[-1]
 
     def launch(self):
-        with self.log_path.open("a") as log:
+        with self.log_path.open("a") as log, self.host.entered():
             if self._forked:
-                self.process = Forked(self._arguments, self.folder, self._env, self.log_path)
+                self.process = Forked(self._arguments, self.folder, self._env, self.log_path, self.host)
                 return
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "demur", *self._arguments],
+                [*self._under, sys.executable, "-m", "demur", *self._arguments],
                 stdout=log,
                 stderr=log,
                 cwd=self.folder,
@@ -179,19 +193,18 @@ class Server:
         self.start()
 
     def port_is_free(self):
-        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", self.port)):
+        with self.host.entered(), contextlib.suppress(OSError), socket.create_server((self.host.address, self.port)):
             return True
         return False
 
     def workers(self):
         """The worker processes that are alive and have said that they serve."""
-        serving = {entry["pid"] for entry in self.log if entry["message"] == "serving"}
-        family = [parent := psutil.Process(self.process.pid), *parent.children()]
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return [
-                process for process in family if process.pid in serving and process.status() != psutil.STATUS_ZOMBIE
-            ]
-        return []
+        alive = []
+        for pid in map(int, re.findall(r'"message": "serving", "pid": (\d+),', self.output)):
+            with contextlib.suppress(ProcessLookupError, psutil.NoSuchProcess):
+                if os.getpgid(pid) == self.process.pid and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                    alive.append(psutil.Process(pid))
+        return alive
 
     @property
     def output(self):

@@ -14,7 +14,6 @@ import pytest
 
 from demur.db import connect
 from demur.records import ids
-from tests.support import chaos
 from tests.support.bundles import write_claims
 from tests.support.postgres import Postgres
 from tests.support.server import Server, wait_until
@@ -42,20 +41,6 @@ def predict(api, **more):
 def assert_unavailable(response):
     assert (response.status_code, response.headers["retry-after"]) == (503, "1")
     assert response.headers["content-type"] == "application/problem+json"
-
-
-def test_two_workers_on_sqlite_lose_nothing_when_killed(tmp_path):
-    done, violations = chaos.run(tmp_path, kills=3)
-    assert done["verdicts"] > 20
-    assert done["retries"]
-    assert not any(violations.values()), violations
-
-
-def test_two_replicas_on_postgresql_lose_nothing_when_killed_or_when_it_crashes(tmp_path, own_postgres):
-    done, violations = chaos.run(tmp_path, kills=3, postgres=own_postgres, database_crashes=1)
-    assert done["verdicts"] > 20
-    assert done["retries"]["503"]
-    assert not any(violations.values()), violations
 
 
 def test_a_worker_that_dies_during_its_health_check_is_replaced_without_waiting_for_the_check(folder):
