@@ -1,1 +1,1 @@
-"""Demur's offline side: read tables, train or import a model, and evaluate it."""
+"""Demur's offline side: read tables, train or import a model, evaluate and simulate it, and learn its next version."""

@@ -90,7 +90,7 @@ def train(
     missing: Missing = None,
     sheet: Sheet = None,
 ) -> None:
-    """Train a network on a labelled table, and write a bundle."""
+    """Train a model on a labelled table or a folder of images, and write a bundle."""
     if holdout is not None and calibration is not None:
         raise InvalidInput("give --holdout or --calibration, not both")
     if holdout is not None and not 0 <= holdout < 1:

@@ -1,1 +1,1 @@
-"""API keys and roles: who is asking, and what they may do."""
+"""Keys, sessions, roles and scopes: who is asking, and what they may do."""

@@ -1,1 +1,1 @@
-"""A bundle is one trained version of a model. This package reads and writes bundles, and decides without a store."""
+"""A bundle is one version of a model. This package reads and writes bundles, and decides without a database."""

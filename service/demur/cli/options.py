@@ -14,5 +14,5 @@ DatabaseConnections = Annotated[
 ]
 CacheDir = Annotated[
     str | None,
-    Option(envvar="DEMUR_CACHE_DIR", metavar="FOLDER", help="For pushed versions. Default: a temporary folder."),
+    Option(envvar="DEMUR_CACHE_DIR", metavar="FOLDER", help="For pushed and learnt versions. Default: temporary."),
 ]

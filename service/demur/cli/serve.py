@@ -54,7 +54,7 @@ def serve(
     ] = Options.trial_seconds,
     learn: Annotated[bool, Option("--learn", envvar="DEMUR_LEARN", help="Also run `demur learn`.")] = False,
 ) -> None:
-    """Serve every model in a folder, and pick up changes to it."""
+    """Serve the models in a folder and those that were pushed, and pick up changes to them."""
     # Cores are used by running more workers. numpy reads this at import, and would spin a thread on each.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from demur.http import server

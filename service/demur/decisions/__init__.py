@@ -1,1 +1,1 @@
-"""What can be done with a stored decision: read, cancel, correct, erase, export and replay."""
+"""What can be done with a stored decision: find, read, cancel, correct, give feedback, erase, export and replay."""

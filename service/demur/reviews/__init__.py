@@ -1,1 +1,1 @@
-"""The review queue: claims, leases, verdicts and audits."""
+"""The review queue: claims, leases, verdicts, audits, known answers, deadlines and machine reviewers."""

@@ -43,7 +43,7 @@ def simulate(
     ] = None,
     seed: Annotated[int, Option(min=0, help="The same seed audits the same rows.")] = 0,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page with pictures.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page with plots.")] = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     date_order: DateOrder = None,
