@@ -96,7 +96,7 @@ def _revise(tx: Transaction, run: Run, current: Revision, patch: Values) -> None
     """Old versions go only with a revision. An owner who was about to promote one then finds their revision stale."""
     values = patches.stored(parse_settings(patches.patched(current.values, patch)))
     note = f"Version {run.version}, {run.state.replace('_', ' ')}. {run.reason}"
-    revisions.add(tx, run.model, current.number, values, AUTHOR, note)
+    revisions.add_for_versions(tx, run.model, current.number, values, AUTHOR, note)
     in_use = (None, values.get("version"), values.get("shadow"))
     unused = [each for each in runs.recent(tx, run.model) if each.version not in in_use]
     unused.sort(key=lambda each: each.promoted_at or each.started_at, reverse=True)

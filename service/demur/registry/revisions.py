@@ -62,13 +62,21 @@ def lock(tx: Transaction, model: str) -> None:
 
 def add(tx: Transaction, model: str, after: int, values: Values, author: str, note: str | None = None) -> Revision:
     """Put `values` in force, unless `after` is no longer the revision in force. The caller has checked them."""
+    revision = add_for_versions(tx, model, after, values, author, note)
+    save_derived(tx, model, values)
+    return revision
+
+
+def add_for_versions(
+    tx: Transaction, model: str, after: int, values: Values, author: str, note: str | None
+) -> Revision:
+    """As `add`, if only `version` and `shadow` differ. No row is derived from those, so a disabled webhook stays so."""
     query = "UPDATE model_settings SET revision = revision + 1 WHERE model = ? AND revision = ? RETURNING revision"
     if not tx.run(query, model, after):
         raise stale(after, in_force(tx, model))
     _note_guidelines(tx, model, after + 1, values)
     row = (after + 1, tx.now(), author, note.encode() if note else None, json.dumps(values))
     tx.insert("revisions", f"model, {_COLUMNS}", [(model, *row)])
-    save_derived(tx, model, values)
     return _revision(row)
 
 
