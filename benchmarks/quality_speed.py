@@ -52,7 +52,7 @@ def fill(url: str, decisions: int) -> None:
         query = f"{lifecycle.SELECT} WHERE decision > ? ORDER BY decision"
         for review in [lifecycle.Review(*row) for row in tx.run(query, recorded.request)][1:]:  # one stays open
             sure = review.kind == "audit" and rng.random() < 0.95
-            lifecycle.resolve(tx, review, review.suggestion if sure else int(rng.integers(10)))
+            lifecycle.resolve(tx, review, bundle, {}, review.suggestion if sure else int(rng.integers(10)))
         work = [((f"r{i}",), counts.WORK.amounts(verdicts=2)) for i in rng.choice(REVIEWERS, 6)]
         counts.WORK.add(tx, bundle.id, at, work)
         if at // 60 % 5 == 0:

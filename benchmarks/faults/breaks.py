@@ -23,8 +23,8 @@ _EARLY_VERDICT = Break(
     "verdicts lost",
     "a verdict is answered before it is stored",
     "reviews/use_cases.py",
-    "state, new_label = await self._database.write(",
-    _NOT_AWAITED.format("state, new_label = 'resolved', None"),
+    "state, new_label = await self._verdicts.give(",
+    "import asyncio; state, new_label = 'resolved', None; (lambda v: asyncio.create_task(self._verdicts.give(v)))(",
     _round(10, "database_crash"),
 )
 

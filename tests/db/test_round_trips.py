@@ -36,7 +36,7 @@ def round_trips_with(proxy, text):
     return [len(trips) for trips in transactions if text.encode() in b"".join(trips)]
 
 
-def test_a_prediction_takes_two_round_trips_and_a_verdict_eleven(tmp_path, postgres):
+def test_a_prediction_takes_two_round_trips_and_a_verdict_five(tmp_path, postgres):
     write_claims(tmp_path / "models" / "claims", 'audit_rate = 0.5\ngroup_by = ["plan"]')
     with TcpProxy(postgres.port) as proxy, Server(tmp_path, database=proxy.url(postgres.new_database(True))) as server:
         api, more = server.api, {"queue": "north", "references": ["a", "b"]}
@@ -48,7 +48,7 @@ def test_a_prediction_takes_two_round_trips_and_a_verdict_eleven(tmp_path, postg
         reviews = [review for review in api.claim("claims", limit=10) if review["instance"]["amount"] < 1]
         for review, note in zip(reviews, ("makes the event counter", "a usual verdict"), strict=False):
             api.act(review, "resolve", label="bad", note=note)
-        assert round_trips_with(proxy, "a usual verdict") == [11]
+        assert round_trips_with(proxy, "a usual verdict") == [5]
 
 
 def test_a_read_sees_the_statements_that_were_waiting_before_it(numbers):

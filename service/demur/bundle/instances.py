@@ -1,7 +1,7 @@
 """Checks the instances of a request, and turns them into an array."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, filterfalse, starmap
@@ -21,9 +21,13 @@ if TYPE_CHECKING:
 
 Texts = NDArray[np.object_]  # a column of strings for each of `Manifest.text_features`
 Rows = Sequence[Sequence[Any]]
+Picker = Callable[[dict[str, Any]], Sequence[Any]]  # gives the values of an instance in the manifest's order
 
 _MODERATE_EXPONENTS = bytes([*range(0x47), *range(0x80, 0xC7)])  # The last byte of a float64 below 2^113 in size.
 _ONE = struct.pack("<d", 1)
+_FLOAT = np.dtype("<f8")
+_LISTS, _DICTS = {list}, {dict}
+_MANY = 16  # instances
 
 # What drift is judged on for a text or a picture. The topic is −1 for an unfamiliar row. Equal rows have one identity.
 MEASURES = ("topic", "distance", "length", "identity")
@@ -82,6 +86,11 @@ def joined(parts: Sequence[Instances]) -> Instances:
     return batch
 
 
+def _picker(names: Sequence[str]) -> Picker:
+    pick = itemgetter(*names)
+    return pick if len(names) > 1 else lambda instance: (pick(instance),)
+
+
 class InstanceParser:
     """Takes each instance as a list in the manifest's order, or as a dict by feature name.
 
@@ -94,8 +103,7 @@ class InstanceParser:
         self._text_coders = [(manifest.features.index(f), text_coder(f)) for f in manifest.text_features]
         self._all_numbers = all(feature.type == "number" for feature in manifest.features)
         self._pack = struct.Struct(f"<{len(coders)}d").pack  # three times as fast as numpy on lists
-        pick = itemgetter(*self._names)
-        self._pick = pick if len(coders) > 1 else lambda instance: (pick(instance),)
+        self._pick, self._width = _picker(self._names), {len(self._names)}
 
     def parse(self, instances: Sequence[object]) -> Instances:
         rows = self._rows(instances)
@@ -110,12 +118,19 @@ class InstanceParser:
     def _rows(self, instances: Sequence[Any]) -> Rows:
         """Checks all instances at once if they have one form, and otherwise one by one."""
         kinds = set(map(type, instances))
-        if kinds == {list} and set(map(len, instances)) == {len(self._names)}:
+        if kinds == _LISTS and set(map(len, instances)) == self._width:
             return instances
-        if kinds == {dict} and set(map(len, instances)) == {len(self._names)}:
+        if kinds == _DICTS and set(map(len, instances)) == self._width:
             with suppress(KeyError):
-                return list(map(self._pick, instances))
+                return list(map(self._picker_for(instances), instances))
         return [self._row(instance, i) for i, instance in enumerate(instances)]
+
+    def _picker_for(self, instances: Sequence[dict[str, Any]]) -> Picker:
+        """The dicts of one body share their key objects, and a key is found twice as fast by that very object."""
+        if len(instances) < _MANY:
+            return self._pick
+        own = {name: name for name in instances[0]}
+        return _picker([own[name] for name in self._names])
 
     def _row(self, instance: object, i: int) -> Sequence[Any]:
         if self._takes_string and isinstance(instance, str | None):
@@ -153,7 +168,7 @@ class InstanceParser:
         # `pack` takes a boolean for 0 or 1. Reading every type is slow, so it is done only if one may be there.
         if (0 in exponents or _ONE in packed) and bool in set(map(type, chain.from_iterable(rows))):
             return None
-        return np.ndarray((len(rows), len(self._names)), "<f8", packed)
+        return np.ndarray((len(rows), len(self._names)), _FLOAT, packed)
 
     def _coded(self, row: Sequence[Any], i: int) -> list[float]:
         coded: list[float] = []

@@ -4,6 +4,7 @@ psycopg's own pipeline writes each statement to the socket as it comes, and take
 them together, so that the server wakes once, and is not left waiting halfway by a replica that freezes.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ from psycopg.pq import ExecStatus
 from demur.db.database import Row
 
 _MOST_PREPARED = 100
+_PLAN_SECONDS = 2.0  # A plan that was made while a table was small would scan it once it is large.
 
 
 @dataclass(slots=True)
@@ -35,6 +37,7 @@ class Pipeline:
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
         self._connection, self._pgconn, self._adapt = connection, connection.pgconn, Transformer(connection)
         self._prepared: dict[tuple[bytes, object], bytes] = {}
+        self._forget_at = 0.0
         self._error: psycopg.Error | None = None
         self.may_prepare = False
 
@@ -45,6 +48,8 @@ class Pipeline:
             (adapt.dump_sequence(each.values, [PyFormat.AUTO] * len(each.values)), adapt.types, adapt.formats)
             for each in statements
         ]
+        if time.monotonic() > self._forget_at:
+            self._prepared.clear()
         pgconn.enter_pipeline_mode()
         for statement, (values, types, formats) in zip(statements, dumped, strict=True):
             statement.commands = 1
@@ -73,6 +78,7 @@ class Pipeline:
             return name
         if len(self._prepared) in (0, _MOST_PREPARED):
             self._prepared.clear()
+            self._forget_at = time.monotonic() + _PLAN_SECONDS
             self._pgconn.send_query_params(b"DEALLOCATE ALL", None)
             statement.commands += 1
         name = self._prepared[statement.sql, types] = b"demur_%d" % len(self._prepared)

@@ -58,8 +58,7 @@ class PostgresTransaction(Transaction):
         return self.send(sql, *values)()
 
     def send(self, sql: str, *values: object) -> Later[list[Row]]:
-        # Not prepared: a plan made while the queue was empty would scan it once it is long.
-        self._add(statement := Statement(_numbered(sql), values))
+        self._add(statement := Statement(_numbered(sql), values, prepare=_is_lookup(sql)))
         return partial(self._rows_of, statement)
 
     def insert(self, table: str, columns: str, rows: Sequence[Row], conflict: str = "") -> None:
@@ -131,6 +130,12 @@ class PostgresTransaction(Transaction):
 def _numbered(sql: str) -> bytes:
     numbers = count(1)
     return re.sub(r"\?", lambda _: f"${next(numbers)}", sql).encode()
+
+
+@lru_cache(maxsize=512)
+def _is_lookup(sql: str) -> bool:
+    """Only these are prepared. For a range, a limit or a long list, the best plan depends on the values."""
+    return not re.search(r"[<>]|\b(BETWEEN|LIMIT|min|max)\b|\?,\?|^SET\b", sql)
 
 
 @lru_cache(maxsize=512)

@@ -55,7 +55,7 @@ def correct(
     if review and settles:
         if "correction" in given:
             _replace_label(tx, found, given, label, current)
-        return lifecycle.resolve(tx, review, label, actor, note)
+        return lifecycle.resolve(tx, review, found.bundle, labels.of(tx, decision), label, actor, note)
     # A label that only confirms the model's is stored while an audit waits, so that its verdict cannot overturn it.
     stores = label != current or (audit_waits and "correction" not in given)
     if stores or note:

@@ -18,8 +18,8 @@ _COLUMNS = "id, created_at, type, model, bundle, caller, decision, label, previo
 _TAKE_NEXT_POSITION = """UPDATE event_counter SET position = position + 1 WHERE id IN (
     SELECT id FROM event_counter WHERE NOT EXISTS (SELECT 1 FROM waiting_events) FOR UPDATE SKIP LOCKED
 ) RETURNING position"""
-_TAKE_FIRST_POSITION = """INSERT INTO event_counter (id, position) SELECT 1, 1
-    WHERE NOT EXISTS (SELECT 1 FROM event_counter) ON CONFLICT DO NOTHING RETURNING position"""
+_TAKE_FIRST_POSITION = "INSERT INTO event_counter (id, position) VALUES (1, 1) ON CONFLICT DO NOTHING RETURNING 1"
+_QUEUE_AND_COUNTERS = "SELECT (SELECT queue FROM requests WHERE id = ?), count(*) FROM event_counter"
 
 
 def add(
@@ -33,9 +33,10 @@ def add(
     by_machine: bool = False,
 ) -> None:
     """Call this last in a transaction: it may lock the event counter, which readers of the feed then wait for."""
-    request = tx.send("SELECT queue FROM requests WHERE id = ?", split(decision)[0])
-    position = tx.value(_TAKE_NEXT_POSITION) or tx.value(_TAKE_FIRST_POSITION)
-    now, queue = tx.now(), next((queue for (queue,) in request() if queue), DEFAULT_QUEUE)
+    taken = tx.send(_TAKE_NEXT_POSITION)
+    ((queue, counters),) = tx.run(_QUEUE_AND_COUNTERS, split(decision)[0])
+    position = taken()[0][0] if taken() else not counters and tx.value(_TAKE_FIRST_POSITION)
+    now, queue = tx.now(), queue or DEFAULT_QUEUE
     about = (bundle.model, bundle.id, caller, decision, label, previous_label, queue, int(by_machine))
     event = (f"evt_{new_ids(now, 1)[0]}", now, kind, *about)
     if position:

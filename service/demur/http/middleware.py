@@ -3,6 +3,7 @@
 import random
 import re
 import time
+from binascii import hexlify
 
 from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
@@ -104,7 +105,7 @@ class Middleware:
 
 def _request_id(headers: Headers) -> bytes:
     given = headers.get(b"x-request-id")
-    return given if given and _REQUEST_ID.fullmatch(given) else b"%016x" % random.getrandbits(64)
+    return given if given and _REQUEST_ID.fullmatch(given) else hexlify(random.getrandbits(64).to_bytes(8))
 
 
 def key_hash(headers: Headers) -> str | None:

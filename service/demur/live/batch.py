@@ -32,7 +32,7 @@ class LiveBatch:
 
     def count(self, tx: Transaction, first_request: str, cases: Sequence[bytes | None]) -> None:
         if governed := b"".join(filter(None, cases)):
-            self._step = self._promise.count(tx, first_request, governed, len(governed) // CASE.itemsize)
+            self._step = self._promise.count(tx, first_request, governed, len(cases))
 
     def committed(self) -> None:
         if self._step:

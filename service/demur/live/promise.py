@@ -11,9 +11,14 @@ from demur.live import points
 from demur.live.storage import Storage
 from demur.records import live_inbox
 from demur.registry.bundles import StoredBundle
+from demur.rejection.live.cases import CASE
 from demur.rejection.live.control import STEP_ROWS, Progress
 from demur.rejection.rules import Rule
 from demur.reviews.audits import paced_rate
+
+# A step that uses labels costs as much as fifteen small requests, and under such load its labels come thousands of
+# decisions later anyway. So it waits for this many decisions for each request in the batch.
+_DECISIONS_PER_CALLER = 10
 
 
 class PromiseStep(NamedTuple):
@@ -42,11 +47,15 @@ class LivePromise:
         self._plan_audits()
         await self._find_rule()
 
-    def count(self, tx: Transaction, first_request: str, cases: bytes, decisions: int) -> PromiseStep | None:
+    def count(self, tx: Transaction, first_request: str, cases: bytes, requests: int) -> PromiseStep | None:
         """Enters a batch in its own transaction. When a step is due, it shares that commit. Pass it to `adopt` then."""
-        live_inbox.add_decisions(tx, self.id, self._bundle.id, first_request, cases)
-        self._uncounted += decisions
-        return self._step(tx, wait=False) if self._uncounted >= STEP_ROWS else None
+        new = live_inbox.NewDecisions(first_request, self._bundle.id, cases)
+        self._uncounted += len(cases) // CASE.itemsize
+        due_after = max(STEP_ROWS, _DECISIONS_PER_CALLER * requests) if self.control.excess.uses_labels else STEP_ROWS
+        if self._uncounted >= due_after and (step := self._step(tx, wait=False, new=new)):
+            return step
+        live_inbox.add_decisions(tx, self.id, new)
+        return None
 
     def adopt(self, step: PromiseStep) -> None:
         """A rule that needs a search is left to `catch_up`, so that no request waits for one."""
@@ -75,11 +84,11 @@ class LivePromise:
             return True, None
         return False, PromiseStep(*self._storage.load(tx)) if self._storage.steps(tx) > self.latest.number else None
 
-    def _step(self, tx: Transaction, wait: bool) -> PromiseStep | None:
+    def _step(self, tx: Transaction, wait: bool, new: live_inbox.NewDecisions | None = None) -> PromiseStep | None:
         if not self._storage.lock(tx, wait):
             return None
         control, (number, progress), self._uncounted = self.control, self._storage.load(tx), 0
-        if not (entries := live_inbox.take(tx, self.id)):
+        if not (entries := live_inbox.take(tx, self.id, new)):
             return PromiseStep(number, progress)
         affordable, before = self._affordable_rate(), progress.account.decisions
         for bundle, cases, labels in entries:

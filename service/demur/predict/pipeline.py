@@ -120,13 +120,10 @@ class Pipeline:
                 if answer := await self._first_answer(key):
                     return prediction.encode(answer)
                 raise
-            request = NewRequest(who.name, solved.stored, b"", sent, contexts, prediction.priority, key)
-            request.large_values = large
-            request.references, request.queue, request.due_seconds = (
-                prediction.references,
-                queue,
-                prediction.due_seconds,
-            )
+            request = NewRequest(
+                who.name, solved.stored, b"", sent, contexts, prediction.priority, key,
+                prediction.references, queue, prediction.due_seconds, large,
+            )  # fmt: skip
             decided = await snapshot.batcher.submit(request, instances, solved, prediction.wants_probabilities)
             return prediction.encode(decided)
         finally:

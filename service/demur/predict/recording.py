@@ -59,12 +59,13 @@ class NewRequest:
     contexts: Sequence[bytes] | None = None  # The JSON of each.
     priority: int = 0
     key: Key | None = None
-    probabilities: bytes | None = None  # Kept with the key, to answer a retry.
     references: References | None = None
-    groups: Mapping[str, Sequence[str]] | None = None  # For each field of `group_by`, each decision's group.
     queue: str = DEFAULT_QUEUE
     due_seconds: float | None = None  # None takes the model's setting.
     large_values: Sequence[attachments.Attachment] = ()
+    # The batch fills in these.
+    probabilities: bytes | None = None  # Kept with the key, to answer a retry.
+    groups: Mapping[str, Sequence[str]] | None = None  # For each field of `group_by`, each decision's group.
     live_cases: bytes | None = None  # If live control made its rule.
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Literal, NamedTuple
 
 from demur.arrays import NO_LABEL
@@ -65,15 +65,20 @@ class Change:
 
 
 def put(
-    tx: Transaction, source: Source, labels: Mapping[str, int], known: Mapping[str, Given] | None = None
+    tx: Transaction,
+    source: Source,
+    labels: Mapping[str, int],
+    known: Mapping[str, Given] | None = None,
+    bundle: StoredBundle | None = None,
 ) -> list[Change]:
     """Save and count these decisions' labels, and return those that are new or different.
 
-    The caller has locked each decision's review, or its request if it has no review. It passes their labels as
-    `known` if it has read them since.
+    The caller has locked each decision's review, or its request if it has no review. If it has since read their
+    labels, or the bundle of some, it passes those.
     """
     known = known or of_all(tx, list(labels))
-    changes = list(_changes(tx, source, {d: new for d, new in labels.items() if known[d].get(source) != new}, known))
+    different = {decision: new for decision, new in labels.items() if known[decision].get(source) != new}
+    changes = list(_changes(tx, source, different, known, bundle))
     now = tx.now()
     rows = [
         (c.decision, source, c.after[source], c.weight(source), now, c.bundle.id, c.caller, int(c.result.reason > 0))
@@ -129,12 +134,17 @@ def from_people(labels: Given) -> Truth | None:
 
 
 def _changes(
-    tx: Transaction, source: Source, labels: Mapping[str, int], known: Mapping[str, Given]
+    tx: Transaction,
+    source: Source,
+    labels: Mapping[str, int],
+    known: Mapping[str, Given],
+    read: StoredBundle | None = None,
 ) -> Iterator[Change]:
     query = f"""SELECT requests.id, requests.bundle, caller, coalesce(cohort, requests.bundle), created_at,
                       {results.PART}, policy, promise, {chances.COLUMNS}
                FROM requests JOIN rules ON rules.id = rule WHERE requests.id IN (...)"""
-    indices, bundle_of = ids.by_request(labels), cache(partial(get_bundle, tx))
+    indices = ids.by_request(labels)
+    bundle_of = cache(lambda bundle: read if read and read.id == bundle else get_bundle(tx, bundle))
     requests = sorted(indices)
     by_machine = machine_labels.of_all(tx, list(labels)) if source in _AFTER_A_MACHINE else {}
     for start in range(0, len(requests), _REQUESTS_AT_ONCE):

@@ -21,6 +21,12 @@ class Entry(NamedTuple):
     labels: Ints | None  # None for new decisions. Otherwise a row for each case: its label, and the one before.
 
 
+class NewDecisions(NamedTuple):
+    first_request: str
+    bundle: int
+    cases: bytes
+
+
 class NewTruth(NamedTuple):
     promise: int
     bundle: int
@@ -29,8 +35,8 @@ class NewTruth(NamedTuple):
     before: int | None
 
 
-def add_decisions(tx: Transaction, promise: int, bundle: int, first_request: str, cases: bytes) -> None:
-    tx.insert("live_inbox", _COLUMNS, [(promise, first_request, bundle, cases, None)])
+def add_decisions(tx: Transaction, promise: int, new: NewDecisions) -> None:
+    tx.insert("live_inbox", _COLUMNS, [(promise, *new, None)])
 
 
 def add_labels(tx: Transaction, truths: Iterable[NewTruth]) -> None:
@@ -57,11 +63,14 @@ def has_entries(tx: Transaction, promise: int) -> bool:
     return tx.one("SELECT 1 FROM live_inbox WHERE promise = ? LIMIT 1", promise) is not None
 
 
-def take(tx: Transaction, promise: int) -> list[Entry]:
-    """Removes the entries, and joins those of one kind and version. The decisions come first, oldest first."""
+def take(tx: Transaction, promise: int, new: NewDecisions | None = None) -> list[Entry]:
+    """Removes the entries, and joins those of one kind and version. The decisions come first, oldest first.
+
+    `new` is taken with them, which saves writing it.
+    """
     rows = tx.run("DELETE FROM live_inbox WHERE promise = ? RETURNING id, bundle, cases, labels", promise)
     joined: defaultdict[tuple[bool, int], list[tuple[bytes, bytes]]] = defaultdict(list)
-    for _, bundle, cases, labels in sorted(rows):
+    for _, bundle, cases, labels in sorted([*rows, (*new, None)] if new else rows):
         joined[labels is not None, bundle].append((cases, labels or b""))
     entries = []
     for (labelled, bundle), parts in sorted(joined.items()):

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from pydantic_core import from_json
 
 from demur.bundle.manifest import Feature
-from demur.db.database import Transaction, hashed_id
+from demur.db.database import Later, Transaction, hashed_id
 from demur.errors import Conflict, InvalidInput, NotFound, show, show_all
 from demur.registry.shapes import FeatureAnswer, VersionAnswer
 
@@ -78,10 +78,13 @@ def append_class(tx: Transaction, model: str, name: str) -> None:
 
 
 def get_bundle(tx: Transaction, bundle: int) -> StoredBundle:
+    return ask_bundle(tx, bundle)()
+
+
+def ask_bundle(tx: Transaction, bundle: int) -> Later[StoredBundle]:
     query = "SELECT id, model, version, classes, features, score_only, later_classes FROM bundles WHERE id = ?"
-    row = tx.one(query, bundle)
-    assert row is not None
-    return _parsed(*row)
+    rows = tx.send(query, bundle)
+    return lambda: _parsed(*rows()[0])
 
 
 def get_bundles(tx: Transaction, ids: Sequence[int]) -> dict[int, StoredBundle]:

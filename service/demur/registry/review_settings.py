@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, fields
 from typing import Any
 
 from demur.bundle.settings import Settings
-from demur.db.database import Transaction
+from demur.db.database import Later, Transaction
 from demur.registry.endpoints import save_webhooks
 
 
@@ -48,8 +48,12 @@ def all_settings(tx: Transaction) -> dict[str, ReviewSettings]:
 
 
 def settings_of(tx: Transaction, model: str) -> ReviewSettings:
-    row = tx.one(f"SELECT {_COLUMNS} FROM models WHERE name = ?", model)
-    return ReviewSettings() if row is None else _parsed(row[1:])
+    return ask_settings(tx, model)()
+
+
+def ask_settings(tx: Transaction, model: str) -> Later[ReviewSettings]:
+    rows = tx.send(f"SELECT {_COLUMNS} FROM models WHERE name = ?", model)
+    return lambda: next((_parsed(row[1:]) for row in rows()), None) or ReviewSettings()
 
 
 def _parsed(row: Sequence[Any]) -> ReviewSettings:

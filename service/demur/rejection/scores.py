@@ -47,9 +47,10 @@ def fits(link: Link, raw: Floats) -> Mask:
     """Which rows are valid scores for this link: finite, and for probabilities within [0, 1] with a sum of 1."""
     if link is not Link.PROBABILITIES:
         return np.asarray((np.abs(raw) <= LARGEST).all(axis=1))
-    # A value out of range becomes NaN, so that its row's sum fails the comparison.
-    sums = np.where(np.abs(raw - 0.5) <= 0.5 + _RANGE_SLACK, raw, np.nan).sum(axis=1)
-    return np.asarray(np.abs(sums - 1.0) <= _SUM_SLACK)
+    low, high = -_RANGE_SLACK, 1 + _RANGE_SLACK
+    if not all_within(raw, low, high):  # A value out of range becomes NaN, so that its row's sum fails the comparison.
+        raw = np.where((raw >= low) & (raw <= high), raw, np.nan)
+    return np.asarray(np.abs(np.add.reduce(raw, axis=1) - 1.0) <= _SUM_SLACK)
 
 
 def all_within(values: Floats, low: float, high: float) -> bool:

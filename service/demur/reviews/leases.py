@@ -4,11 +4,16 @@ A lease that has lapsed still works until somebody else takes the review. Each o
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from demur.auth.scopes import Scope
 from demur.db.database import Transaction
 from demur.errors import (
+    Conflict,
+    DemurError,
+    InvalidInput,
     LeaseReleased,
     LeaseTaken,
     NotFound,
@@ -21,11 +26,12 @@ from demur.errors import (
 )
 from demur.records import history
 from demur.records.labels import NewLabel
-from demur.registry.bundles import get_bundle
 from demur.registry.review_settings import settings_of
 from demur.reviews import checks, confirming, known_cases, lifecycle, machines, verdicts
 from demur.reviews.lifecycle import CLAIMS_IN_HISTORY, Review, State
+from demur.reviews.verdicts import Background
 
+_REFUSALS = (Conflict, InvalidInput, NotFound)
 _MOST_VERDICTS = 3
 _MOST_SKIPS = 5
 _NOT_PENDING = {
@@ -46,12 +52,40 @@ class Lease:
         return token == self.token and self.scope.actor in (None, holder)
 
 
-def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> tuple[State, NewLabel | None]:
-    """Returns the review's state as the reviewer may know it, and its label if this verdict settled it."""
-    review = _locked(tx, lease)
-    bundle = get_bundle(tx, review.bundle)
+class Verdict(NamedTuple):
+    lease: Lease
+    name: str  # of a class
+    note: str | None
+
+
+Outcome = tuple[State, NewLabel | None]  # The review's state as the reviewer may know it, and its label if it is new.
+
+
+def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> Outcome:
+    return _give(tx, _locked(tx, lease), lease, name, note)
+
+
+def give_verdicts(tx: Transaction, given: Sequence[Verdict]) -> list[Outcome | DemurError | None]:
+    """A verdict that is refused does not fail the others. None is for one that was left out, to be given alone: its
+    review is locked or unknown, or an earlier one of these has it.
+    """
+    free = lifecycle.lock_free(tx, [verdict.lease.decision for verdict in given])
+    found = {i: review for i, verdict in enumerate(given) if (review := free.pop(verdict.lease.decision, None))}
+    outcomes: list[Outcome | DemurError | None] = [None] * len(given)
+    # In this order, two batches do not deadlock over their reviewers' schedules of known answers.
+    for i, review in sorted(found.items(), key=lambda each: (each[1].holder or "", each[1].model, each[1].queue)):
+        try:
+            outcomes[i] = _give(tx, _as_seen(tx, review, given[i].lease), *given[i])
+        except _REFUSALS as error:
+            outcomes[i] = error
+    return outcomes
+
+
+def _give(tx: Transaction, review: Review, lease: Lease, name: str, note: str | None) -> Outcome:
+    """Raises `_REFUSALS` only before it has written anything."""
+    background = verdicts.background_of(tx, review)
+    bundle, stored = background.bundle, background.verdicts
     label = bundle.class_index(name, "label")
-    stored = tx.run("SELECT lease, reviewer, label, source FROM verdicts WHERE decision = ?", review.decision)
     for token, reviewer, given, _ in stored:
         if lease.matches(token, reviewer):
             if given != label:
@@ -61,18 +95,19 @@ def give_verdict(tx: Transaction, lease: Lease, name: str, note: str | None) -> 
             return review.state, None
 
     _check_held(review, lease)
-    if review.for_machine and not settings_of(tx, review.model).machine_seconds:
+    if review.for_machine and not background.settings.machine_seconds:
         raise LeaseReleased("this model's machine reviewers were stopped, so the review goes to a person")
     # A machine's verdict has no vote in its own audit.
     earlier = [(reviewer, given) for _, reviewer, given, source in stored if source != checks.Source.AUDITS]
-    review = verdicts.store(tx, review, label, earlier)
+    review = verdicts.store(tx, review, background, label, earlier)
     history.add(tx, review.decision, review.holder, "verdict", label, note, review.guidelines_revision)
-    state, new_label = _after_verdict(tx, review, label, Counter([label, *(given for _, given in earlier)]))
+    votes = Counter([label, *(given for _, given in earlier)])
+    state, new_label = _after_verdict(tx, review, background, label, votes)
     return "resolved" if review.disputed else state, new_label
 
 
-def _after_verdict(tx: Transaction, review: Review, label: int, votes: Counter[int]) -> tuple[State, NewLabel | None]:
-    if machines.settles(tx, review):
+def _after_verdict(tx: Transaction, review: Review, background: Background, label: int, votes: Counter[int]) -> Outcome:
+    if machines.settles(review, background.labels):
         machines.answer(tx, review, label)
         return "resolved", None
     if votes[label] >= review.verdicts_needed:
@@ -81,7 +116,7 @@ def _after_verdict(tx: Transaction, review: Review, label: int, votes: Counter[i
             return "resolved", None
         if review.kind == "audit" or review.verdicts_needed > 1:
             checks.judge(tx, checks.Source.VOTES, {review.decision: label})
-        return "resolved", lifecycle.resolve(tx, review, label)
+        return "resolved", lifecycle.resolve(tx, review, background.bundle, background.labels, label)
     if votes.total() >= _MOST_VERDICTS:
         lifecycle.escalate(tx, review, None, "three reviewers gave three different verdicts")
         return "escalated", None
@@ -148,7 +183,11 @@ def escalate(tx: Transaction, lease: Lease, note: str | None) -> None:
 
 
 def _locked(tx: Transaction, lease: Lease) -> Review:
-    review = lifecycle.find(tx, lease.decision, lock=True)
+    return _as_seen(tx, lifecycle.find(tx, lease.decision, lock=True), lease)
+
+
+def _as_seen(tx: Transaction, review: Review | None, lease: Lease) -> Review:
+    """The review as the holder of this lease may know it."""
     if review is None or not lease.scope.covers_queue(review.model, review.queue):
         raise NotFound("no review has this id")
     seen = machines.as_seen_under(tx, review, lease.token)

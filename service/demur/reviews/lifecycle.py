@@ -3,6 +3,7 @@
 A review is open while it is pending or escalated. It is settled exactly once: as resolved, expired or cancelled.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -13,8 +14,8 @@ from demur.db.database import Transaction
 from demur.events import outbox
 from demur.events.shapes import EventType
 from demur.records import counts, history, ids, labels, machine_labels
-from demur.records.labels import NewLabel
-from demur.registry.bundles import get_bundle
+from demur.records.labels import Given, NewLabel
+from demur.registry.bundles import StoredBundle, get_bundle
 from demur.reviews import totals
 
 Kind = Literal["review", "audit"]
@@ -83,22 +84,34 @@ def find(tx: Transaction, decision: str, lock: bool) -> Review | None:
     return None if row is None else Review(*row)
 
 
-def resolve(tx: Transaction, review: Review, label: int, actor: str | None = None, note: str | None = None) -> NewLabel:
+def lock_free(tx: Transaction, decisions: Sequence[str]) -> dict[str, Review]:
+    """Locks those of these reviews that nobody else has locked, and returns them."""
+    query = f"{SELECT} WHERE decision IN (...) FOR UPDATE SKIP LOCKED"
+    return {row[0]: Review(*row) for row in tx.run_in(query, list(filter(ids.is_decision_id, decisions)))}
+
+
+def resolve(
+    tx: Transaction,
+    review: Review,
+    bundle: StoredBundle,
+    known: Given,
+    label: int,
+    actor: str | None = None,
+    note: str | None = None,
+) -> NewLabel:
     """End a locked, open review with a label. An audit makes an event only if it overturns the model's.
 
-    If an admin corrected the decision while its audit waited, the audit takes the admin's label. Otherwise feedback
-    outranks the label of verdicts, which have no `actor`.
+    `known` has the decision's labels so far. If an admin corrected it while its audit waited, the audit takes the
+    admin's label. Otherwise feedback outranks the label of verdicts, which have no `actor`.
     """
     assert review.kind != "known"
-    known = labels.of(tx, review.decision)
     if (corrected := known.get("correction") if review.kind == "audit" else None) is not None:
         label = corrected
     elif actor is None:
         label = known.get("feedback", label)
     history.add(tx, review.decision, actor, "resolved", label, note)
     settle(tx, review, "resolved")
-    (change,) = labels.put(tx, review.kind, {review.decision: label}, {review.decision: known})
-    bundle = change.bundle
+    (change,) = labels.put(tx, review.kind, {review.decision: label}, {review.decision: known}, bundle)
     if review.disputed:
         labels.count_audit_apart(tx, labels.RECHECKED, review.decision, label)
     if review.kind == "review":

@@ -59,9 +59,9 @@ def hand_over(tx: Transaction, decisions: Sequence[str]) -> None:
         totals.add(tx, model, {totals.FOR_MACHINE: -count}, queue=queue)
 
 
-def settles(tx: Transaction, review: Review) -> bool:
+def settles(review: Review, known: labels.Given) -> bool:
     """Whether the verdict on this review gives it a machine's label. Feedback that came first outranks that."""
-    return bool(review.for_machine) and review.verdicts_needed == 1 and not labels.of(tx, review.decision)
+    return bool(review.for_machine) and review.verdicts_needed == 1 and not known
 
 
 def answer(tx: Transaction, review: Review, label: int) -> None:

@@ -11,7 +11,8 @@ from demur.long_polls import Disconnected, LongPolls
 from demur.metrics import Metrics
 from demur.records.ids import IdMask
 from demur.reviews import claiming, leases, listing, queue
-from demur.reviews.leases import Lease
+from demur.reviews.batcher import VerdictBatcher
+from demur.reviews.leases import Lease, Verdict
 from demur.reviews.lifecycle import State
 from demur.reviews.shapes import Case, ClaimedReview, ClaimQuestion, Queue, ReviewsAnswer
 
@@ -21,6 +22,7 @@ AnyCase = TypeVar("AnyCase", bound=Case)
 class Reviews:
     def __init__(self, database: AsyncDatabase, metrics: Metrics, polls: LongPolls, mask: IdMask) -> None:
         self._database, self._metrics, self._polls, self._mask = database, metrics, polls, mask
+        self._verdicts = VerdictBatcher(database)
 
     async def claim(self, who: Principal, asked: ClaimQuestion, left: Disconnected) -> list[ClaimedReview]:
         if not (name := who.name or asked.reviewer):
@@ -40,7 +42,7 @@ class Reviews:
         return self._masked(await self._polls.until(lambda: self._database.write(claim), asked.wait_seconds, who, left))
 
     async def resolve(self, who: Principal, review: str, lease: str, label: str, note: str | None) -> State:
-        state, new_label = await self._database.write(leases.give_verdict, self._lease(who, review, lease), label, note)
+        state, new_label = await self._verdicts.give(Verdict(self._lease(who, review, lease), label, note))
         self._metrics.count_labels([new_label])
         return state
 
