@@ -13,6 +13,7 @@ import struct
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, count, repeat, starmap
 from zlib import crc32
 
 import numpy as np
@@ -42,7 +43,7 @@ def hash_of(reference: str) -> int:
 
 def add(tx: Transaction, model: str, requests: Sequence[tuple[str, Sequence[str | None]]]) -> None:
     """Takes ascending request ids, each with its references."""
-    packed = [entry for request, references in requests for entry in _entries(request, enumerate(references))]
+    packed = starmap(_entries, requests)
     tx.insert("reference_runs", _COLUMNS, [_run(model, ROOT, requests[-1][0], b"".join(packed))])
 
 
@@ -74,7 +75,7 @@ def candidates(tx: Transaction, model: str, references: Iterable[str]) -> dict[s
 def remove(tx: Transaction, model: str, reference: str, decision: str) -> None:
     """Takes one entry out. If the job moves it meanwhile, this looks for it again."""
     request, index = ids.split(decision)
-    (entry,), path = _entries(request, [(index, reference)]), _path(hash_of(reference))
+    entry, path = _entries(request, [reference], index), _path(hash_of(reference))
     query = "SELECT bucket, run, entries FROM reference_runs WHERE model = ? AND run > ? AND bucket IN (...)"
     for _ in range(2 * _DEPTH):
         if not (rows := [row for row in tx.run_in(query, path, model, request[:16]) if entry in row[2]]):
@@ -150,9 +151,10 @@ def _settle_bucket(tx: Transaction, model: str, bucket: int) -> list[int]:
     return [below for below in parts if below != bucket] + ([] if all_taken else [bucket])
 
 
-def _entries(request: str, references: Iterable[tuple[int, str | None]]) -> list[bytes]:
-    name, pack = bytes.fromhex(request), _ENTRY.pack
-    return [pack(hash_of(reference), name, i) for i, reference in references if reference]
+def _entries(request: str, references: Sequence[str | None], first_index: int = 0) -> bytes:
+    """Packed. The hashes are those of `hash_of`, without a call of it for each."""
+    hashes, indices = map(crc32, map(str.encode, filter(None, references))), compress(count(first_index), references)
+    return b"".join(map(_ENTRY.pack, hashes, repeat(bytes.fromhex(request)), indices))
 
 
 def _path(hashed: int) -> list[int]:

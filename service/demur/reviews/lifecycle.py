@@ -87,7 +87,8 @@ def find(tx: Transaction, decision: str, lock: bool) -> Review | None:
 def lock_free(tx: Transaction, decisions: Sequence[str]) -> dict[str, Review]:
     """Locks those of these reviews that nobody else has locked, and returns them."""
     query = f"{SELECT} WHERE decision IN (...) FOR UPDATE SKIP LOCKED"
-    return {row[0]: Review(*row) for row in tx.run_in(query, list(filter(ids.is_decision_id, decisions)))}
+    rows = tx.run_in(query, [each for each in decisions if ids.is_decision_id(each)])
+    return {row[0]: Review(*row) for row in rows}
 
 
 def resolve(
