@@ -2,23 +2,25 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from statistics import median
 
-from benchmarks.serving.load import LOAD_CORE, LONE, WORKLOADS, Endpoint, on_the_servers_core
+from benchmarks.serving.load import LOAD_CORE, LONE, WORKLOADS, Endpoint, Workload, on_the_servers_core
 from benchmarks.splits import markdown
 from demur.db.sqlite import Sqlite
 
 _HEADER = ["requests a second", "Demur's rate over this", "p50", "p99"]
 
 
-def compare(endpoints: Mapping[str, Endpoint], rounds: int, scratch: Path) -> None:
+def compare(
+    endpoints: Mapping[str, Endpoint], rounds: int, scratch: Path, workloads: Sequence[Workload] = WORKLOADS
+) -> None:
     """Each figure is the median over the rounds; a ratio is taken within each."""
-    for workload in WORKLOADS:
+    for workload in workloads:
         for endpoint in endpoints.values():
-            endpoint.load(workload, 2)
+            endpoint.load(workload, 1)
         runs, commits = {name: [] for name in endpoints}, []
         for turn in range(rounds):
             for name in list(endpoints)[:: 1 if turn % 2 else -1]:
@@ -31,7 +33,8 @@ def compare(endpoints: Mapping[str, Endpoint], rounds: int, scratch: Path) -> No
             ratio = median(a.rate / b.rate for a, b in zip(ours, own, strict=True))
             rows.append([name, f"{rate:,.0f}", f"{ratio:.2f}", f"{p50:.2f} ms", f"{p99:.1f} ms"])
         print(markdown([str(workload), *_HEADER], rows), end="\n\n", flush=True)
-    print(f"One synced commit of one small row to SQLite takes {median(commits):.2f} ms.")
+        if commits:
+            print(f"One synced commit of one small row to SQLite takes {median(commits):.2f} ms.")
 
 
 def _commit_ms(path: Path) -> float:

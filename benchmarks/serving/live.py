@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.serving import servers
-from benchmarks.serving.load import WORKLOADS, Endpoint
+from benchmarks.serving.load import WORKLOADS, Endpoint, Rows
 from benchmarks.splits import markdown
 
 # The model meets this error rate with nothing rejected, so both servers store the same, though no audit is answered.
@@ -32,6 +32,8 @@ def _start(stack: ExitStack, folder: Path, settings: str) -> Endpoint:
     server = servers.demur(folder)
     with (server.models / "mlp" / "serving.toml").open("a") as file:
         file.write(f"\n{settings}\n")
-    return Endpoint(
-        stack.enter_context(server).url + servers.PREDICT, lambda rows: {"instances": rows, "probabilities": True}
-    )
+    return Endpoint(stack.enter_context(server).url + servers.PREDICT, _without_policy)
+
+
+def _without_policy(rows: Rows) -> dict[str, object]:
+    return {"instances": rows, "probabilities": True}

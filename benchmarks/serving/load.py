@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,6 +47,16 @@ def as_infer(rows: Rows) -> dict[str, Any]:
     return {"inputs": [{"name": "x", "shape": [len(rows), FEATURES], "datatype": "FP32", "data": data}]}
 
 
+def as_rows(rows: Rows) -> dict[str, Any]:
+    return {"rows": rows}
+
+
+@cache
+def _bodies(body_of: Callable[[Rows], dict[str, Any]], rows: int) -> str:
+    bodies = (body_of(instances(rows, seed)) for seed in range(8 if rows > 1 else 500))
+    return "".join(json.dumps(body, separators=(",", ":")) + "\n" for body in bodies)
+
+
 def on_the_servers_core() -> None:
     os.sched_setaffinity(0, {SERVER_CORE})
 
@@ -58,10 +69,9 @@ class Endpoint:
 
     def load(self, workload: Workload, seconds: int, pause_ms: float = 0) -> Run:
         """Raises unless every request was answered with success."""
-        bodies = (self.body_of(instances(workload.rows, seed)) for seed in range(8 if workload.rows > 1 else 500))
         headers = ["Content-Type: application/json", *[f"Authorization: Bearer {self.key}"] * bool(self.key)]
         with tempfile.NamedTemporaryFile("w") as file:
-            file.writelines(json.dumps(body, separators=(",", ":")) + "\n" for body in bodies)
+            file.write(_bodies(self.body_of, workload.rows))
             file.flush()
             command = ["wrk", "--threads=1", f"--connections={workload.connections}", f"--duration={seconds}"]
             command += ["--timeout=10", f"--script={Path(__file__).with_name('bodies.lua')}"]

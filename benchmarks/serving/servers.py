@@ -1,20 +1,15 @@
 """Starting the servers, each on the same one core."""
 
-import json
 import os
 import socket
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.serving import model
 from benchmarks.serving.load import Endpoint, by_name, on_the_servers_core
-from demur.http.server import WORKER_OPTIONS
-from demur.options import Options
 from tests.support import postgres
 from tests.support.server import Server, free_port, wait_until
 
@@ -58,14 +53,6 @@ def start_all(stack: ExitStack, scratch: Path) -> dict[str, Endpoint]:
         found["on PostgreSQL"] = Endpoint(start(demur(scratch / "postgres", database)).url + PREDICT)
     else:
         print("PostgreSQL is left out: it is not installed.", file=sys.stderr)
-    if find_spec("granian"):
-        folder = with_model(scratch / "granian")
-        options = Options(str(folder / "models"), database=f"sqlite:///{folder}/demur.db")
-        command = "granian --interface asgi --loop uvloop --no-ws --no-log --factory demur.http.server:worker"
-        url = start(running(command, {WORKER_OPTIONS: json.dumps(asdict(options))}))
-        found["under Granian"] = Endpoint(url + PREDICT)
-    else:
-        print("Granian is left out: `pip install granian` to have it.", file=sys.stderr)
     uvicorn = "uvicorn --log-level warning --lifespan off"
     found["plain FastAPI"] = Endpoint(start(running(f"{uvicorn} --factory benchmarks.serving.apps:plain", {})))
     found["uvicorn, doing nothing"] = Endpoint(start(running(f"{uvicorn} benchmarks.serving.apps:empty", {})))
