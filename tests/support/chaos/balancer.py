@@ -12,6 +12,10 @@ _TIMEOUT_SECONDS = 2.5  # It is short, so that an attempt that was given up ofte
 _AVOIDED_SECONDS = 3
 
 
+class WronglyRefused(Exception):
+    """The service blames the request, which no fault excuses. It is among the record's errors."""
+
+
 class Balancer:
     def __init__(self, replicas, record):
         self._clients, self._record = {replica: replica.client() for replica in replicas}, record
@@ -46,6 +50,8 @@ class Balancer:
                 return response
             if (failure := str(response.status_code)) != "503":
                 self._record.errors.append(f"{method} {path}: {response.text}")
+            if response.is_client_error:
+                raise WronglyRefused
         self._record.failed_calls[failure] += 1
         self._avoided_until[replica] = time.monotonic() + avoided
         time.sleep(0.05 if self._in_rotation() and not only else 0.25)

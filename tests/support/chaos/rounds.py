@@ -3,11 +3,11 @@
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from demur.db import connect
 from tests.support.chaos import clock, models
-from tests.support.chaos.balancer import Balancer
+from tests.support.chaos.balancer import Balancer, WronglyRefused
 from tests.support.chaos.checks import CHECKS
 from tests.support.chaos.clients import Clients
 from tests.support.chaos.cluster import Cluster
@@ -21,6 +21,7 @@ from tests.support.receiver import Receiver
 
 _CALLERS, _REVIEWERS = 4, 6
 _SETTLING_SECONDS = 60
+_MOST_REFUSALS = 20
 _WEBHOOK_ANSWERS = [(500 if number % 15 == 2 else 204, {}) for number in range(300)]  # Later ones are all 204.
 _WORK_LEFT = """SELECT (SELECT count(*) FROM reviews WHERE settled_at IS NULL),
     (SELECT count(*) FROM waiting_events) + (SELECT count(*) FROM deliveries) + (SELECT count(*) FROM live_inbox)"""
@@ -61,7 +62,7 @@ class _Round:
 
         kills = Kills(self._cluster, self._balancer, kill_count)
         others = Disturbances(self._cluster, self._databases, self._network, clients, self._rng("disturbances"))
-        disturbing = self._pool.submit(others.run, kinds, self._faults_end)
+        disturbing = self._pool.submit(_persist, others.run, kinds, self._faults_end)
         for killer in [self._start(kills.killer, n, r, self._faults_end) for n, r in enumerate(self._cluster.replicas)]:
             killer.result()
         _finish(self._faults_end, [disturbing])
@@ -128,12 +129,20 @@ class _Round:
         return random.Random(repr((self._seed, name)))
 
     def _start(self, client, number=0, *arguments):
-        return self._pool.submit(client, self._rng(client.__name__, number), *arguments)
+        return self._pool.submit(_persist, client, self._rng(client.__name__, number), *arguments)
 
     def _stop_threads(self):
         clients, self._balancer.closed = self._clients, True
         for event in (self._faults_end, clients.stop_asking, clients.stop_reviewing, clients.stop_following):
             event.set()
+
+
+def _persist(client, *arguments):
+    """A client that was wrongly refused starts again, so that the round reaches its checks."""
+    for _ in range(_MOST_REFUSALS):
+        with suppress(WronglyRefused):
+            return client(*arguments)
+    return None
 
 
 def _finish(event, tasks):
