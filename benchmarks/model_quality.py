@@ -8,8 +8,11 @@ import contextlib
 import io
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import lightgbm
 import numpy as np
@@ -20,12 +23,14 @@ from scipy.stats import gmean
 
 from benchmarks.journal import Journal
 from benchmarks.policy_data import parser
-from benchmarks.splits import COSTS, PAPER_SETS, SHUFFLED_TRAINING_ROWS, markdown, split
+from benchmarks.splits import COSTS, ORDINARY_SETS, PAPER_SETS, SHUFFLED_TRAINING_ROWS, markdown, split
 from demur.cli import main as demur_main
+from demur_training.networks import recipes, trainer
 
-SETS = (*PAPER_SETS, "adult", "german")
+SETS = (*PAPER_SETS, *ORDINARY_SETS)
 OPTIONS = {
     "best": "--holdout 0",
+    "networks": "--holdout 0",  # `best` without its trees
     "paper": "--holdout 0 --recipe paper",
     "fast": "--holdout 0 --recipe fast",
     "holdout": "",
@@ -87,6 +92,9 @@ def trial(data: Path, name: str, method: str, number: int, most_test_rows: int) 
     started = time.process_time()
     if method == "lightgbm":
         suggestion, confidence = with_lightgbm(training, test, number)
+    elif method == "networks":
+        with patch.object(trainer, "recipe_for", lambda *given: replace(recipes.recipe_for(*given), trees=False)):
+            suggestion, confidence = with_demur(training, test, OPTIONS[method], number)
     else:
         suggestion, confidence = with_demur(training, test, OPTIONS[method], number)
     wrong = suggestion != test["label"].to_numpy()
@@ -98,10 +106,11 @@ def trial(data: Path, name: str, method: str, number: int, most_test_rows: int) 
 def report(risks: dict[str, dict[str, float]]) -> str:
     methods = list(next(iter(risks.values())))
     rows = [[name, *(f"{risk:.4f}" for risk in found.values())] for name, found in risks.items()]
-    for base in ("paper", "lightgbm", "best"):
-        if base in methods and set(PAPER_SETS) <= set(risks):
-            ratios = (gmean([risks[name][method] / risks[name][base] for name in PAPER_SETS]) for method in methods)
-            rows.append([f"the paper's five, against {base}", *(f"{ratio:.3f}" for ratio in ratios)])
+    groups = {"the paper's five": PAPER_SETS, "the ordinary five": ORDINARY_SETS}
+    for (group, names), base in product(groups.items(), ("paper", "lightgbm", "best")):
+        if base in methods and set(names) <= set(risks):
+            ratios = (gmean([risks[name][method] / risks[name][base] for name in names]) for method in methods)
+            rows.append([f"{group}, against {base}", *(f"{ratio:.3f}" for ratio in ratios)])
     return markdown(["set", *methods], rows)
 
 

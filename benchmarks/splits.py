@@ -1,4 +1,4 @@
-"""The training and test rows of Ni et al.'s five data sets, and of adult and german."""
+"""The training and test rows of Ni et al.'s five data sets, and of five ordinary tables."""
 
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,15 @@ from benchmarks.policy_data import TRAINING_ROWS
 
 COSTS = (0.05, 0.1, 0.2, 0.3, 0.4)
 PAPER_SETS = ("vehicle", "satimage", "yeast", "covtype", "letter")
-SHUFFLED_TRAINING_ROWS = {"vehicle": 700, "yeast": 1_000, "german": 700}
+ORDINARY_SETS = ("adult", "german", "pima", "phoneme", "mammography")
+SHUFFLED_TRAINING_ROWS = {
+    "vehicle": 700,
+    "yeast": 1_000,
+    "german": 700,
+    "pima": 540,
+    "phoneme": 2_700,
+    "mammography": 5_600,
+}
 
 
 @cache

@@ -57,6 +57,21 @@ def test_each_loss_learns_from_numbers_categories_and_missing_values(demur, trai
     assert rates["error_rate"] < 0.03
 
 
+def test_best_blends_in_trees_where_they_win_and_says_so(demur, train, tmp_path):
+    """A fee of exactly 40 matters, and so does a gap. Networks blur the first."""
+    rng = np.random.default_rng(0)
+    fees, regions = rng.choice([0, 39.99, 40, 40.01, 90], 300), rng.choice(["north", "south"], 300)
+    rows = [[fee, region, "odd" if fee == 40 else "fine"] for fee, region in zip(fees, regions, strict=True)]
+    data = write_csv(tmp_path / "fees.csv", ["fee", "region", "label"], rows + [["", "north", "odd"]] * 30)
+    assert "boosting" in train("--recipe", "best", data=data).err.partition("Trees: ")[2]
+    blend = open_model(tmp_path / "m").bundle.manifest.origin["blend"]
+    assert sum(share for name, share in blend.items() if name.endswith(("boosting", "trees"))) > 0.5
+
+    asked = [[39.99, "north"], [40, "south"], [40.01, "south"], ["", "north"], [40, "unseen"]]
+    answers = demur("predict", tmp_path / "m", write_csv(tmp_path / "asked.csv", ["fee", "region"], asked)).rows
+    assert [row["suggestion"] for row in answers] == ["fine", "odd", "fine", "odd", "odd"]
+
+
 def test_the_same_seed_gives_the_same_bundle_and_it_holds_no_local_path(train, tmp_path):
     for seed in (3, 3, 4):
         train("--seed", seed)
@@ -77,7 +92,7 @@ def test_export_fails_and_writes_nothing_if_onnx_and_torch_disagree(train, tmp_p
         return graph
 
     monkeypatch.setattr(export, "to_onnx", drifting)
-    assert "ONNX and torch disagree" in train(code=2).err
+    assert "the graph and the fitted model disagree" in train(code=2).err
     assert not (tmp_path / "m").exists()
 
 

@@ -1,10 +1,11 @@
-"""Fits a recipe's groups of networks in parallel, and blends them into one network."""
+"""Fits a recipe's groups of networks and trees in parallel, and blends them into one network."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,14 +17,21 @@ from demur_training.messages import console, say
 from demur_training.networks.betas import candidate_betas
 from demur_training.networks.embeddings import Columns, prepare
 from demur_training.networks.fitting import Fitted, Rows, Task, fit
-from demur_training.networks.network import Network
+from demur_training.networks.network import Network, NetworkGroup
 from demur_training.networks.noise import Noise
 from demur_training.networks.recipes import NetworkConfig, Recipe
 from demur_training.networks.selection import Blend, choose
 from demur_training.networks.sparse import SparseRows
+from demur_training.networks.tree_group import TreeGroup
 from demur_training.tables.splitting import validation_folds
+from demur_training.trees.fitting import TreeFit, tree_fits
+from demur_training.trees.model import TreeRows
 
 _FEWEST_TO_RESCALE = 30  # validation rows
+# With trees there are twice as many groups, so each has a smaller share, and the shares are easier to overfit.
+_LEAST_SHARE_WITH_TREES, _PULL_WITH_TREES = 0.1, 6.0
+
+Job = Callable[[Callable[[float], None]], list[Fitted]]  # It takes a function to report progress to.
 
 
 @dataclass(frozen=True)
@@ -42,8 +50,14 @@ def fit_ensemble(
         x = torch.tensor(encoded, dtype=torch.float32)
         first, columns = prepare(x, labels, as_is=all(config.embedding == "as is" for config in recipe.configs))
         task = task_for(first(x), columns, labels, weights, folds, classes, objective, recipe)
-        blend = choose(task, fit_all([(task, config) for config in recipe.configs], seed))
-    groups = [part.group.only(slice(recipe.exported)) for part in blend.parts]
+        jobs = [network_job(task, config, seed, index) for index, config in enumerate(recipe.configs)]
+        if recipe.trees and task.rescaled:  # Trees give probabilities, and validation must set their scale.
+            rows = TreeRows(x.contiguous().numpy(), labels, weights / weights.mean(), folds, recipe.members, classes)
+            jobs += [partial(_fit_trees, task, name, own) for name, own in tree_fits(rows, seed).items()]
+            task = replace(task, least_share=_LEAST_SHARE_WITH_TREES, pull=_PULL_WITH_TREES)
+        blend = choose(task, fit_all(jobs))
+    groups = [part.group for part in blend.parts]
+    groups = [group.only(slice(recipe.exported)) if isinstance(group, NetworkGroup) else group for group in groups]
     return Ensemble(Network(first, groups, blend.weights), blend, np.flatnonzero(folds >= 0))
 
 
@@ -86,7 +100,19 @@ def single_threaded_torch() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def fit_all(jobs: Sequence[tuple[Task, NetworkConfig]], seed: int) -> list[list[Fitted]]:
+def network_job(task: Task, config: NetworkConfig, seed: int, index: int) -> Job:
+    return partial(fit, task, config, Noise([seed, 2, index]))
+
+
+def _fit_trees(task: Task, name: str, fit_trees: TreeFit, advance: Callable[[float], None]) -> list[Fitted]:
+    model, output = fit_trees(advance)
+    group, beta = TreeGroup(name, model, task.loss.link), task.betas[0]
+    scores = group.scores(output)
+    loss, scale = task.at_best_scale(scores, beta)
+    return [Fitted(group, beta, scores, scale, loss)]
+
+
+def fit_all(jobs: Sequence[Job]) -> list[list[Fitted]]:
     if torch.cuda.is_available():
         say(f"Training on {torch.cuda.get_device_name()}.")
     stopping = threading.Event()
@@ -100,7 +126,7 @@ def fit_all(jobs: Sequence[tuple[Task, NetworkConfig]], seed: int) -> list[list[
     def run(index: int) -> list[Fitted]:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)  # for this thread; a confident network's tiny gradients would be slow
-        return fit(*jobs[index], Noise([seed, 2, index]), advance)
+        return jobs[index](advance)
 
     with Progress(console=console()) as progress, ThreadPoolExecutor(len(jobs)) as threads:
         bar = progress.add_task("Training", total=len(jobs))

@@ -1,4 +1,4 @@
-"""Exports a torch network to ONNX, and checks that both give the same scores.
+"""Exports a blend of networks and trees to ONNX, and checks that both give the same scores.
 
 The graph is built node by node, with separate matrices for each member. onnxruntime prepares a plain matrix once, but
 a stack of matrices on every call, which makes a single row six times slower. torch's exporter is not used, because
@@ -19,11 +19,14 @@ from demur.arrays import Floats
 from demur.bundle.encoder import Encoder
 from demur.bundle.runtimes.graph import Graph
 from demur.errors import BundleError
+from demur.rejection.links import Link
 from demur_training.networks import embeddings
 from demur_training.networks.network import Network, NetworkGroup
+from demur_training.networks.tree_group import PROBABILITY_LIMITS, TreeGroup
 
 INPUT, OUTPUT = "x", "scores"
 _OPSET, _IR_VERSION = 20, 9
+_TREES_DOMAIN, _TREES_OPSET = "ai.onnx.ml", 3  # In later ones, a leaf cannot hold a value for each class.
 _TOLERANCE = 1e-3  # relative to a row's largest score; rounding errors stay under a tenth of this
 _CHECKED_ROWS = 2000
 
@@ -48,13 +51,16 @@ class Nodes:
 
 def to_onnx(network: Network, width: int) -> bytes:
     add = Nodes()
-    x = normalised(add, network.first, INPUT) if isinstance(network.first, embeddings.Normaliser) else INPUT
-    scores = [
-        member_scores(add, group, member, seen, weight / group.members)
-        for group, weight in zip(network.groups, network.weights, strict=True)
-        for member, seen in enumerate(embedded(add, group, x))
-    ]
-    return summed_model(add, scores, {INPUT: width}, network.groups[0].biases[-1].shape[-1])
+    x, scores = INPUT, []
+    if isinstance(network.first, embeddings.Normaliser) and any(isinstance(g, NetworkGroup) for g in network.groups):
+        x = normalised(add, network.first, INPUT)
+    for group, weight in zip(network.groups, network.weights, strict=True):
+        if isinstance(group, TreeGroup):
+            scores.append(add("Mul", tree_scores(add, group, INPUT), weight))
+        else:
+            for member, seen in enumerate(embedded(add, group, x)):
+                scores.append(member_scores(add, group, member, seen, weight / group.members))
+    return summed_model(add, scores, {INPUT: width}, network(torch.zeros(1, width)).shape[1])
 
 
 def summed_model(add: Nodes, scores: Sequence[str], inputs: Mapping[str, int], outputs: int) -> bytes:
@@ -64,7 +70,10 @@ def summed_model(add: Nodes, scores: Sequence[str], inputs: Mapping[str, int], o
     shapes = {**inputs, OUTPUT: outputs}
     *given, returned = (helper.make_tensor_value_info(n, TensorProto.FLOAT, ["rows", w]) for n, w in shapes.items())
     graph = helper.make_graph(add.nodes, "demur", given, [returned], add.constants)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
+    opsets = [helper.make_opsetid("", _OPSET)]
+    if any(node.domain == _TREES_DOMAIN for node in add.nodes):
+        opsets.append(helper.make_opsetid(_TREES_DOMAIN, _TREES_OPSET))
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
     return bytes(model.SerializeToString())
 
 
@@ -119,6 +128,22 @@ def member_scores(add: Nodes, group: NetworkGroup, member: int, x: str, share: f
     return add("Gemm", x, last * share, last_bias * share)
 
 
+def tree_scores(add: Nodes, group: TreeGroup, x: str) -> str:
+    model = group.model
+    logits = add("TreeEnsembleRegressor", x, domain=_TREES_DOMAIN, **model.attributes())
+    if model.floor is not None:
+        logits = add("Log", add("Add", logits, model.floor))
+    elif model.outputs == 1:
+        logits = add("Mul", logits, torch.tensor([-0.5, 0.5]))
+    if group.link is Link.SOFTMAX:
+        return logits
+    p = add("Clip", add("Softmax", logits, axis=1), *PROBABILITY_LIMITS)
+    if group.link in (Link.OVA_SQUARED, Link.OVA_SQUARED_HINGE):
+        return add("Sub", add("Mul", p, 2.0), 1.0)
+    log_odds = add("Log", add("Div", p, add("Sub", 1.0, p)))
+    return add("Div", log_odds, 2.0) if group.link is Link.OVA_EXPONENTIAL else log_odds
+
+
 def check_agreement(network: Network, graph: Graph, encoder: Encoder, values: Floats) -> None:
     """Compare on real rows, on rows that each lack one value, and on a row alone. Raises `BundleError`."""
     gaps = np.repeat(values[:1], min(values.shape[1], _CHECKED_ROWS), axis=0)
@@ -130,4 +155,6 @@ def check_agreement(network: Network, graph: Graph, encoder: Encoder, values: Fl
 def check_close(found: Floats, expected: Floats) -> None:
     difference = np.abs(found - expected)
     if not (difference <= _TOLERANCE * (1 + np.abs(expected).max(axis=1, keepdims=True))).all():
-        raise BundleError(f"export failed: ONNX and torch disagree by {difference.max():.3g}; nothing was written")
+        raise BundleError(
+            f"export failed: the graph and the fitted model disagree by {difference.max():.3g}; nothing was written"
+        )

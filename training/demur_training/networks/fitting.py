@@ -17,6 +17,7 @@ from demur_training.networks.noise import Noise
 from demur_training.networks.optimisers import Optimiser
 from demur_training.networks.recipes import NetworkConfig
 from demur_training.networks.sparse import SparseRows
+from demur_training.networks.tree_group import TreeGroup
 
 _CHECKS = 20  # how often a fit is validated
 _PATIENCE = 6  # stop after this many checks without improvement
@@ -54,18 +55,25 @@ class Task:
     betas: Sequence[float]
     rescaled: bool
     least_share: float = 0.2  # a group with less of the blend is dropped, to keep inference fast
+    pull: float = 2.0  # a penalty on unequal shares, in units of one row's loss; it matters only for small tables
 
     def validation_loss(self, scores: Tensor, beta: float) -> Tensor:
         rows = self.validation
         losses = row_losses(self.loss, scores, rows.labels.to(scores.device), self.cost, beta)
         return (losses * rows.weights.to(scores.device)).sum() / rows.weights.sum().item()
 
+    def at_best_scale(self, scores: Tensor, beta: float) -> tuple[float, float]:
+        """The lowest validation loss of any multiple of the scores, and its factor."""
+        may_sharpen = len(self.validation.x) >= _FEWEST_TO_SHARPEN
+        scales = [scale for scale in _SCALES if scale <= 1 or may_sharpen] if self.rescaled else [1.0]
+        return min((self.validation_loss(scores * scale, beta).item(), scale) for scale in scales)
+
 
 @dataclass(frozen=True)
 class Fitted:
-    """The members for one weight decay and β, at their best check."""
+    """The members for one weight decay and β, at their best check; or one kind of trees."""
 
-    group: NetworkGroup
+    group: NetworkGroup | TreeGroup
     beta: float
     scores: Tensor  # of each validation row, by the member that did not train on it
     scale: float  # the factor on the scores that minimises the validation loss
@@ -115,10 +123,9 @@ def _check(task: Task, group: NetworkGroup, betas: Sequence[float], best: dict[i
     for start in range(0, len(rows.x), _ROWS_AT_ONCE):
         some = rows[start : start + _ROWS_AT_ONCE]
         parts.append(group(some.x).unflatten(0, (len(betas), -1))[:, some.folds, torch.arange(len(some.x))])
-    scales = [s for s in _SCALES if s <= 1 or len(rows.x) >= _FEWEST_TO_SHARPEN] if task.rescaled else [1.0]
     improved = False
     for variant, (scores, beta) in enumerate(zip(torch.cat(parts, dim=1), betas, strict=True)):
-        loss, scale = min((task.validation_loss(scores * scale, beta).item(), scale) for scale in scales)
+        loss, scale = task.at_best_scale(scores, beta)
         if loss < (best[variant].loss if variant in best else math.inf):
             members = slice(variant * task.members, (variant + 1) * task.members)
             best[variant], improved = Fitted(group.only(members), beta, scores.cpu(), scale, loss), True

@@ -18,7 +18,7 @@ from demur.arrays import Floats, Ints, Vectors
 from demur.bundle.content.familiarity import unit
 from demur_training.choices import Loss, Objective, RecipeName
 from demur_training.networks.embeddings import Columns, Ngrams, prepare
-from demur_training.networks.ensemble import fit_all, single_threaded_torch, task_for
+from demur_training.networks.ensemble import Job, fit_all, network_job, single_threaded_torch, task_for
 from demur_training.networks.floor import choose_floor, floored
 from demur_training.networks.network import NetworkGroup
 from demur_training.networks.recipes import head_recipe_for
@@ -93,13 +93,14 @@ def fit_head(
     with single_threaded_torch():
         normaliser, columns = prepare(torch.tensor(inputs.columns, dtype=torch.float32), labels, as_is=not has_columns)
         front = Front(normaliser, {name: Scaling.of(vectors) for name, vectors in inputs.embeddings.items()})
-        jobs = []
+        jobs: list[Job] = []
         for config in recipe.configs:
             x = front(inputs, config.embedding)
             seen = _described(x, columns) if config.embedding in ("encoder", "n-grams") else columns
-            jobs.append((task_for(x, seen, labels, weights, folds, classes, objective, recipe), config))
-        blend = choose(replace(jobs[0][0], least_share=_LEAST_SHARE), fit_all(jobs, seed))
-    groups = [part.group.only(slice(recipe.exported)) for part in blend.parts]
+            task = task_for(x, seen, labels, weights, folds, classes, objective, recipe)
+            jobs.append(network_job(task, config, seed, len(jobs)))
+        blend = choose(replace(task, least_share=_LEAST_SHARE), fit_all(jobs))
+    groups = [part.group.only(slice(recipe.exported)) for part in blend.parts if isinstance(part.group, NetworkGroup)]
     for group in groups:
         if isinstance(group.embedding, Ngrams):  # It is stored as float16, at half the size.
             group.embedding.table.data = group.embedding.table.data.half().float()

@@ -13,6 +13,7 @@ from demur_training.networks.embeddings import Columns, embedding_for
 from demur_training.networks.noise import Noise
 from demur_training.networks.recipes import NetworkConfig
 from demur_training.networks.sparse import SparseRows
+from demur_training.networks.tree_group import TreeGroup
 
 
 class NetworkGroup(nn.Module):
@@ -41,6 +42,10 @@ class NetworkGroup(nn.Module):
         return torch.baddbmm(self.biases[-1], x, self.weights[-1])
 
     @property
+    def name(self) -> str:
+        return self.config.embedding
+
+    @property
     def members(self) -> int:
         return len(self.weights[0])
 
@@ -56,14 +61,15 @@ class NetworkGroup(nn.Module):
 class Network:
     """What is exported: the weighted sum of each group's mean scores."""
 
-    first: nn.Module
-    groups: Sequence[NetworkGroup]
+    first: nn.Module  # Trees skip it: a difference in its rounding could move a row across a threshold.
+    groups: Sequence[NetworkGroup | TreeGroup]
     weights: Sequence[float]
 
     @torch.no_grad()
     def __call__(self, x: Tensor) -> Tensor:
-        x = self.first(x)
+        seen = self.first(x)
         parts: list[Tensor] = [
-            group(x).mean(dim=0) * weight for group, weight in zip(self.groups, self.weights, strict=True)
+            (group(x) if isinstance(group, TreeGroup) else group(seen).mean(dim=0)) * weight
+            for group, weight in zip(self.groups, self.weights, strict=True)
         ]
         return sum(parts[1:], parts[0])

@@ -37,6 +37,7 @@ class Recipe:
     validation_share: float  # the share of rows in one fold
     rescaled: bool = True  # whether validation also sets the scale of the scores
     exported: int | None = None  # how many members are exported (None: all); the rest serve only for validation
+    trees: bool = False  # whether trees are blended in; `trees.configs` says which
 
 
 def recipe_for(name: RecipeName, rows: int) -> Recipe:
@@ -48,7 +49,7 @@ def recipe_for(name: RecipeName, rows: int) -> Recipe:
         return _light(rows)
     best = _small(rows) if rows < _SMALL else _medium(rows) if rows < _LARGE else _large(rows)
     if name is RecipeName.BEST:
-        return best
+        return replace(best, trees=True)
     fast = NetworkConfig("plain", 96, 3, 40, best.configs[0].batch, "muon", 0.025, (0.1,), dropout=0.1, jitter=0.03)
     members = 4 if rows < _SMALL else 1  # a few dozen validation rows would stop one network at random
     return Recipe((_sized(fast, rows, 2_000_000),), members, min(0.1, 10_000 / rows), exported=1)

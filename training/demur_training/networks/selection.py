@@ -14,7 +14,6 @@ from demur.rejection.scores import Scores
 from demur_training.choices import Loss
 from demur_training.networks.fitting import Fitted, Task
 
-_PULL = 2.0  # a penalty on unequal shares, in units of one row's loss; it matters only for small tables
 _TAUS = (0.0, -0.4, 0.4, -0.8, 0.8)  # on a tie, the first
 
 
@@ -29,7 +28,7 @@ class Blend:
     @property
     def shares(self) -> dict[str, float]:
         sizes = [weight / part.scale for part, weight in zip(self.parts, self.weights, strict=True)]
-        return {part.group.config.embedding: size / sum(sizes) for part, size in zip(self.parts, sizes, strict=True)}
+        return {part.group.name: size / sum(sizes) for part, size in zip(self.parts, sizes, strict=True)}
 
 
 def choose(task: Task, configs: Sequence[Sequence[Fitted]]) -> Blend:
@@ -76,7 +75,7 @@ def _shares(task: Task, scores: torch.Tensor, beta: float) -> Floats:
     def objective(values: Floats) -> tuple[float, Floats]:
         shares = torch.tensor(values, requires_grad=True)
         used = shares if task.rescaled else shares / shares.sum()
-        loss = task.validation_loss(scores @ used, beta) + _PULL / rows * (used - 1 / count).square().sum()
+        loss = task.validation_loss(scores @ used, beta) + task.pull / rows * (used - 1 / count).square().sum()
         return loss.item(), torch.autograd.grad(loss, shares)[0].numpy()
 
     found = minimize(objective, np.full(count, 1 / count), jac=True, method="L-BFGS-B", bounds=[(1e-6, 3)] * count).x

@@ -27,8 +27,10 @@ from demur_training.choices import CalibratorName, Loss, Objective, RecipeName
 from demur_training.messages import say
 from demur_training.networks import export
 from demur_training.networks.ensemble import fit_ensemble
+from demur_training.networks.network import NetworkGroup
 from demur_training.networks.recipes import recipe_for
 from demur_training.networks.selection import Blend
+from demur_training.networks.tree_group import TreeGroup
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ def manifest_for(
 
 
 def validation_sample(manifest: Manifest, blend: Blend, validating: Ints, labels: Ints, weights: Floats) -> Sample:
-    """Each row's scores come from networks that did not train on it."""
+    """Each row's scores come from members that did not train on it."""
     return Sample(Scores(manifest.link, blend.scores[: len(validating)]), labels[validating], weights[validating])
 
 
@@ -130,8 +132,11 @@ def _chosen(blend: Blend, options: ModelOptions) -> dict[str, JsonValue]:
     """Prints what validation chose, and returns it for the manifest."""
     chosen: dict[str, JsonValue] = {}
     if options.recipe is RecipeName.BEST:
-        chosen["blend"] = {embedding: round(share, 3) for embedding, share in blend.shares.items()}
-        say("Networks: " + ", ".join(f"{embedding} {share:.0%}" for embedding, share in blend.shares.items()) + ".")
+        shares = blend.shares
+        chosen["blend"] = {name: round(share, 3) for name, share in shares.items()}
+        for heading, kind in (("Networks", NetworkGroup), ("Trees", TreeGroup)):
+            if names := [part.group.name for part in blend.parts if isinstance(part.group, kind)]:
+                say(f"{heading}: " + ", ".join(f"{name} {shares[name]:.0%}" for name in names) + ".")
     if options.loss.has_rejector:
         chosen["beta"] = blend.beta
         say(f"β = {blend.beta:.4g}" + (" (chosen by validation)." if options.beta is None else "."))

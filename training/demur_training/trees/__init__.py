@@ -1,0 +1,1 @@
+"""Boosted and extremely randomised trees, which the recipe `best` blends with its networks."""
