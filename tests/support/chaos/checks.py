@@ -1,6 +1,7 @@
 """What must hold after any faults. Each check takes the record and what is stored, and yields each violation."""
 
 from collections import Counter
+from io import BytesIO
 from itertools import combinations
 
 import numpy as np
@@ -93,32 +94,34 @@ def events_never_delivered(record, _):
 
 @check
 def doubts_accepted(record, stored):
-    """A cost's threshold is known beforehand. A live one is taken from the rule that is stored with the decision."""
+    """A cost's threshold is known beforehand. A live one is in the decision's stored rule, and is on the log-odds."""
+    lines = _lines(record, stored)
     for name, answer in record.answers.items():
-        told = answer.decision
+        told, line = answer.decision, lines.get((answer.model, answer.version))
         if told["label"] is None and told["outcome"] == "rejected":
             continue
-        if answer.by_cost:
-            threshold = 1 - models.COST
-        elif name in stored.decisions:
-            threshold = expit(float(stored.decisions[name].rule["thresholds"][CLASSES.index(told["suggestion"])]))
-        else:
-            continue
-        if told["reason"] or answer.amount > models.NOVEL_FROM or told["confidence"] < threshold - 1e-9:
-            yield answer, threshold
+        if told["reason"] or answer.amount > models.NOVEL_FROM:
+            yield answer
+        elif answer.by_cost:
+            if told["confidence"] <= 1 - models.COST:
+                yield answer
+        elif line and name in stored.decisions:
+            threshold = float(stored.decisions[name].rule["thresholds"][CLASSES.index(told["label"])])
+            if _log_odds(answer, *line) < threshold - 1e-5 * line[0]:  # The graph works in single precision.
+                yield answer, threshold
 
 
 @check
 def answers_of_another_version(record, stored):
     """The version that an answer names was promoted. If it was pushed, its answer can be worked out by hand."""
-    slopes = {1: models.FIRST_SLOPE} | {version: slope for version, (slope, _) in record.pushes.items()}
+    lines = _lines(record, stored)
     promoted = {(model, each["version"]) for model in MODELS for each in stored.revisions[model].values()}
     for answer in record.answers.values():
         if (answer.model, answer.version) not in promoted:
             yield answer
         elif answer.model == PUSHED:
-            good, told = expit(slopes[answer.version] * answer.amount), answer.decision
-            if abs((good if told["suggestion"] == "good" else 1 - good) - told["confidence"]) > 1e-5:
+            expected = expit(_log_odds(answer, *lines[PUSHED, answer.version]))
+            if abs(expected - answer.decision["confidence"]) > 1e-5:
                 yield answer
 
 
@@ -191,3 +194,19 @@ def unexpected_errors(record, _):
 
 def _needs_review(decision):
     return bool(decision.result.reason or decision.result.drawn)
+
+
+def _lines(record, stored):
+    """Each version's log-odds of "good" are a line in the amount. The learner removes its old versions."""
+    lines = {(model, 1): (models.FIRST_SLOPE, 0) for model in MODELS}
+    lines |= {(PUSHED, version): (slope, 0) for version, (slope, _) in record.pushes.items()}
+    for (model, version), files in stored.files.items():
+        if model == LEARNT:
+            with np.load(BytesIO(files["calibration.npz"])) as learnt:
+                lines[model, version] = learnt.get("slope", 1), np.diff(learnt.get("intercepts", [0, 0]))[0]
+    return lines
+
+
+def _log_odds(answer, slope, intercept):
+    """Of the answer's suggestion."""
+    return (slope * answer.amount + intercept) * (1 if answer.decision["suggestion"] == "good" else -1)

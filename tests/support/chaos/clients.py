@@ -27,7 +27,8 @@ class Clients:
             if rng.random() < 0.7:
                 self.predict(rng, PUSHED, rng.randint(1, 3), keyed=rng.random() < 0.6)
             else:
-                self._give_feedback(rng, self.predict(rng, LEARNT, rng.randint(1, 20)))
+                rows = 110 if rng.random() < 0.04 else rng.randint(1, 12)  # A large one takes a step of live control.
+                self._give_feedback(rng, self.predict(rng, LEARNT, rows))
 
     def predict(self, rng, model=PUSHED, rows=1, keyed=True, only=None):
         """No amount is sent in two requests, so a doubled decision shows."""
