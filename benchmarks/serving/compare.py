@@ -2,23 +2,21 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from statistics import median
 
-from benchmarks.serving.load import LOAD_CORE, LONE, WORKLOADS, Endpoint, Workload, on_the_servers_core
+from benchmarks.serving.load import LOAD_CORE, LONE, WORKLOADS, Endpoint, on_the_servers_core
 from benchmarks.splits import markdown
 from demur.db.sqlite import Sqlite
 
 _HEADER = ["requests a second", "Demur's rate over this", "p50", "p99"]
 
 
-def compare(
-    endpoints: Mapping[str, Endpoint], rounds: int, scratch: Path, workloads: Sequence[Workload] = WORKLOADS
-) -> None:
+def compare(endpoints: Mapping[str, Endpoint], rounds: int, scratch: Path) -> None:
     """Each figure is the median over the rounds; a ratio is taken within each."""
-    for workload in workloads:
+    for workload in WORKLOADS:
         for endpoint in endpoints.values():
             endpoint.load(workload, 1)
         runs, commits = {name: [] for name in endpoints}, []
@@ -33,8 +31,7 @@ def compare(
             ratio = median(a.rate / b.rate for a, b in zip(ours, own, strict=True))
             rows.append([name, f"{rate:,.0f}", f"{ratio:.2f}", f"{p50:.2f} ms", f"{p99:.1f} ms"])
         print(markdown([str(workload), *_HEADER], rows), end="\n\n", flush=True)
-        if commits:
-            print(f"One synced commit of one small row to SQLite takes {median(commits):.2f} ms.")
+    print(f"One synced commit of one small row to SQLite takes {median(commits):.2f} ms.")
 
 
 def _commit_ms(path: Path) -> float:

@@ -1,11 +1,15 @@
-"""What live control costs callers. Two servers with one policy take turns on one core, and one of them is live."""
+"""What live control costs callers. Two servers with one policy share one core, and one of them is live.
 
+They are loaded at the same time. In turns, the machine's changing speed would hide a difference of a few per cent.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
 from benchmarks.serving import servers
-from benchmarks.serving.load import WORKLOADS, Endpoint, Rows
+from benchmarks.serving.load import WORKLOADS, Endpoint, Rows, Workload
 from benchmarks.splits import markdown
 
 # The model meets this error rate with nothing rejected, so both servers store the same, though no audit is answered.
@@ -13,7 +17,7 @@ _POLICIES = ("max_reject_rate = 0.1", "max_error_rate = 0.99")
 
 
 def live_cost(rounds: int, scratch: Path) -> None:
-    """Each figure is the median over the rounds; a ratio is taken within each."""
+    """The rate lost is the median over the rounds."""
     rows = []
     for number, policy in enumerate(_POLICIES):
         with ExitStack() as pair:
@@ -22,10 +26,15 @@ def live_cost(rounds: int, scratch: Path) -> None:
                 for on in ("false", "true")
             )
             for workload in WORKLOADS:
-                turns = [(fixed.load(workload, 1).rate, live.load(workload, 1).rate) for _ in range(rounds + 1)][1:]
-                rates = (f"{median(each):,.0f}" for each in zip(*turns, strict=True))
-                rows.append([f"`{policy}`", str(workload), *rates, f"{median(1 - b / a for a, b in turns):.0%}"])
-    print(markdown(["policy", "workload", "requests a second", "live", "rate lost"], rows))
+                lost = [_rate_lost(fixed, live, workload) for _ in range(rounds + 1)][1:]
+                rows.append([f"`{policy}`", str(workload), f"{median(lost):.1%}", f"{min(lost):.0%}, {max(lost):.0%}"])
+    print(markdown(["policy", "workload", "rate lost", "least and most"], rows))
+
+
+def _rate_lost(fixed: Endpoint, live: Endpoint, workload: Workload) -> float:
+    with ThreadPoolExecutor() as pool:
+        without, beside = pool.map(lambda endpoint: endpoint.load(workload, 1).rate, (fixed, live))
+    return 1 - beside / without
 
 
 def _start(stack: ExitStack, folder: Path, settings: str) -> Endpoint:

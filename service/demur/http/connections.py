@@ -6,6 +6,7 @@ uvicorn's internals, which is why pyproject.toml allows only one minor version o
 """
 
 import asyncio
+import contextvars
 import math
 import re
 import time
@@ -22,6 +23,7 @@ from demur.http.predictions import prediction_route
 _HEAD_SECONDS = 10.0  # uvicorn itself waits for ever.
 _LARGEST_HEAD = 64 << 10
 _SMALL_RESPONSE = 16 << 10
+_NO_CONTEXT = contextvars.Context()  # A callback that is given none gets a copy of its caller's.
 
 
 @lru_cache(maxsize=32)
@@ -166,7 +168,7 @@ class _WholeRequest(Exchange):
         if len(body) > _SMALL_RESPONSE:  # Its caller can then read it while the next one is encoded.
             self._write(headers, body)
         else:  # A batch's writes then follow each other. System calls between them would slow the Python code down.
-            self._connection.loop.call_soon(self._write, headers, body)
+            self._connection.loop.call_soon(self._write, headers, body, context=_NO_CONTEXT)
 
     def _write(self, headers: HeaderList, body: bytes) -> None:
         self.response_started = self.response_complete = True
