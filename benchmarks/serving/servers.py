@@ -31,9 +31,10 @@ def demur(folder: Path, database: str | None = None, key: str = "") -> Server:
 
 def start_beside(stack: ExitStack, scratch: Path, commit: str) -> dict[str, Endpoint]:
     """This checkout and an earlier commit, which runs on this checkout's dependencies."""
-    archive = subprocess.check_output(["git", "archive", commit, "service"], cwd=Path(__file__).parents[2])
+    folders = "service", "training"  # The command loads the second through an entry point.
+    archive = subprocess.check_output(["git", "archive", commit, *folders], cwd=Path(__file__).parents[2])
     subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
-    env = {"PYTHONPATH": str(scratch / "service")}
+    env = {"PYTHONPATH": os.pathsep.join(str(scratch / folder) for folder in folders)}
     earlier = Server(with_model(scratch / "earlier"), env=env, preexec_fn=on_the_servers_core)
     servers = {"Demur": demur(scratch / "plain"), commit: earlier}
     return {name: Endpoint(stack.enter_context(server).url + PREDICT) for name, server in servers.items()}
