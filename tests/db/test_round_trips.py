@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from demur.db import connect
+from demur.errors import DatabaseUnavailable
 from tests.support.bundles import write_claims
 from tests.support.server import Server
 from tests.support.tcp_proxy import TcpProxy
@@ -84,6 +85,35 @@ def test_a_transaction_that_hides_an_error_does_not_commit(numbers):
     with pytest.raises(psycopg.errors.InFailedSqlTransaction):
         numbers.write(work)
     assert stored(numbers) == []
+
+
+def test_an_error_early_in_a_long_round_trip_commits_nothing(numbers):
+    def work(tx):
+        tx.run("SELECT 1")
+        tx.insert("numbers", "n", [(1,), (1,)])
+        tx.insert("numbers", "n", [(n,) for n in range(2, 3000)])
+
+    with pytest.raises(psycopg.errors.UniqueViolation):
+        numbers.write(work)
+    assert stored(numbers) == []
+
+
+def test_a_replica_that_freezes_halfway_through_a_long_round_trip_loses_its_locks(postgres, monkeypatch):
+    monkeypatch.setattr("demur.db.postgres._FROZEN_SECONDS", 0.5)
+    url, take_lock = postgres.new_database(), "SELECT 1 FROM pg_advisory_xact_lock(1)"
+    with TcpProxy(postgres.port) as proxy, closing(connect(proxy.url(url))) as frozen, closing(connect(url)) as other:
+        other.write(lambda tx: tx.run_script("CREATE TABLE blobs (value BLOB)"))
+        proxy.silent_from = b"freezes here"
+
+        def freeze():
+            with frozen.transaction(write=True, seconds=1.01) as tx:
+                tx.run(take_lock)
+                tx.insert("blobs", "value", [(b"small",)])
+                tx.insert("blobs", "value", [(bytes(20_000) + b"freezes here" * 2000,)])
+
+        with pytest.raises(DatabaseUnavailable):
+            freeze()
+        assert other.write(lambda tx: (tx.value(take_lock), tx.value("SELECT count(*) FROM blobs"))) == (1, 0)
 
 
 def test_a_connection_forgets_its_prepared_statements_when_it_has_too_many(numbers):

@@ -15,6 +15,7 @@ class TcpProxy:
         self._sockets, self._silent = [self._listener], set()
         self.port = self._listener.getsockname()[1]
         self.silent_to_new = False
+        self.silent_from = None  # A connection goes silent at the first read that holds these bytes.
         self.round_trips = []  # A list for each connection.
 
     def __enter__(self):
@@ -48,6 +49,10 @@ class TcpProxy:
         with suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while (data := source.recv(1 << 16)) and source not in self._silent:
+                if self.silent_from and self.silent_from in data:
+                    sink.sendall(data.partition(self.silent_from)[0])
+                    self._silent.update((source, sink))
+                    break
                 if from_client:
                     trips[-1] += data
                 elif trips[-1]:

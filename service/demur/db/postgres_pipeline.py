@@ -1,7 +1,10 @@
 """Several statements in one round trip to PostgreSQL, through libpq's pipeline mode.
 
 psycopg's own pipeline writes each statement to the socket as it comes, and takes a cursor for each. This one writes
-them together, so that the server wakes once, and is not left waiting halfway by a replica that freezes.
+them together, so that the server wakes once.
+
+A replica may freeze between two writes. The server then frees its locks only if the last whole message was a Sync,
+which starts `idle_in_transaction_session_timeout`. So a long round trip has a Sync before each further write.
 """
 
 import time
@@ -17,6 +20,8 @@ from psycopg.pq import ExecStatus
 
 from demur.db.database import Row
 
+_ONE_WRITE = 8000  # bytes; libpq writes as soon as it has 8,192
+_PER_COMMAND, _PER_VALUE = 64, 12  # bytes of framing, at most
 _MOST_PREPARED = 100
 _PLAN_SECONDS = 2.0  # A plan that was made while a table was small would scan it once it is large.
 
@@ -28,7 +33,7 @@ class Statement:
     prepare: bool = False
     answer_at_once: bool = False  # Otherwise its answer may wait for those of the later statements.
     rows: list[Row] | None = None  # None until it is answered.
-    commands: int = 1  # The pipeline may send others ahead of it, to prepare it.
+    commands: int = 0  # Its own is the last. Those before it prepare it, or are a Sync.
 
 
 class Pipeline:
@@ -37,7 +42,7 @@ class Pipeline:
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
         self._connection, self._pgconn, self._adapt = connection, connection.pgconn, Transformer(connection)
         self._prepared: dict[tuple[bytes, object], bytes] = {}
-        self._forget_at = 0.0
+        self._forget_at, self._since_sync = 0.0, 0
         self._error: psycopg.Error | None = None
         self.may_prepare = False
 
@@ -51,11 +56,15 @@ class Pipeline:
         if time.monotonic() > self._forget_at:
             self._prepared.clear()
         pgconn.enter_pipeline_mode()
+        self._since_sync = 0
         for statement, (values, types, formats) in zip(statements, dumped, strict=True):
-            statement.commands = 1
+            statement.commands, size = 0, _PER_VALUE * len(values) + sum(map(len, filter(None, values)))
             if statement.prepare and self.may_prepare:
-                pgconn.send_query_prepared(self._name_of(statement, types), values, formats)
+                name = self._name_of(statement, types)
+                self._start_command(statement, size)
+                pgconn.send_query_prepared(name, values, formats)
             else:
+                self._start_command(statement, len(statement.sql) + size)
                 pgconn.send_query_params(statement.sql, values, types, formats)
             if statement.answer_at_once:
                 pgconn.send_flush_request()
@@ -66,7 +75,7 @@ class Pipeline:
         self._connection.wait(self._receive(statements))
 
     def finish(self, rest: Sequence[Statement]) -> None:
-        """Raises the first error. The server has then skipped the statements after it."""
+        """Raises the first error. The statements after it have then done nothing."""
         self._connection.wait(self._finish(rest))
         if error := self._error:
             self._error = None
@@ -79,12 +88,19 @@ class Pipeline:
         if len(self._prepared) in (0, _MOST_PREPARED):
             self._prepared.clear()
             self._forget_at = time.monotonic() + _PLAN_SECONDS
+            self._start_command(statement, 0)
             self._pgconn.send_query_params(b"DEALLOCATE ALL", None)
-            statement.commands += 1
         name = self._prepared[statement.sql, types] = b"demur_%d" % len(self._prepared)
+        self._start_command(statement, len(statement.sql) + _PER_VALUE * len(statement.values))
         self._pgconn.send_prepare(name, statement.sql, types)
-        statement.commands += 1
         return name
+
+    def _start_command(self, statement: Statement, size: int) -> None:
+        if self._since_sync and self._since_sync + _PER_COMMAND + size > _ONE_WRITE:
+            self._pgconn.pipeline_sync()
+            statement.commands, self._since_sync = statement.commands + 1, 0
+        statement.commands += 1
+        self._since_sync += _PER_COMMAND + size
 
     def _receive(self, statements: Sequence[Statement]) -> PQGen[None]:
         yield from generators.send(self._pgconn)
