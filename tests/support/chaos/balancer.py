@@ -48,10 +48,10 @@ class Balancer:
             if response.status_code in (200, 409):
                 response.sent_at = sent_at
                 return response
-            if (failure := str(response.status_code)) != "503":
+            if (failure := str(response.status_code)) not in ("503", "408"):  # A fault may also hold up a body.
                 self._record.errors.append(f"{method} {path}: {response.text}")
-            if response.is_client_error:
-                raise WronglyRefused
+                if response.is_client_error:
+                    raise WronglyRefused
         self._record.failed_calls[failure] += 1
         self._avoided_until[replica] = time.monotonic() + avoided
         time.sleep(0.05 if self._in_rotation() and not only else 0.25)
