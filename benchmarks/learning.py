@@ -65,12 +65,13 @@ def row(name: str, bound: float, runs: list[dict]) -> list[str]:
         return f"{np.mean(values):{form}} ({min(values):{form}} to {max(values):{form}})"
 
     states = Counter(each["state"] for run in runs for each in run["runs"])
+    alone = [np.mean([run["without_learning"][rate] for run in runs]) for rate in ("error_rate", "review_rate")]
     return [
         f"{name}, {bound:.0%}",
         spread([run["error_rate"] for run in runs], ".2%"),
         spread([run["review_rate"] for run in runs], ".1%"),
         spread([np.mean([part["review_rate"] for part in run["series"][-2:]]) for run in runs], ".1%"),
-        f"{np.mean([run['without_learning']['review_rate'] for run in runs]):.1%}",
+        f"{alone[0]:.2%}; {alone[1]:.1%}",
         f"{max(run['highest_excess'] for run in runs):,.0f}; {min(run['live']['allowance'] for run in runs):,.0f}",
         f"{sum(run['live']['held'] for run in runs)} of {len(runs)}",
         "; ".join(f"{states[state] / len(runs):.1f}" for state in ("promoted", "dropped", "rolled_back", "failed")),
@@ -89,7 +90,7 @@ def main() -> None:
         bound, table = (COLD | STREAMS)[name], read(options.data, name)
         run = partial(cold_start if name in COLD else stream, table, bound)
         rows.append(row(name, bound, [journal.get((name, seed), partial(run, seed)) for seed in range(options.seeds)]))
-    header = ["data, bound", "wrong", "to people", "in the last fifth", "to people without learning"]
+    header = ["data, bound", "wrong", "to people", "in the last fifth", "without learning: wrong; people"]
     header += ["highest excess; lowest allowance", "held", "promoted; dropped; rolled back; failed"]
     print(markdown(header, rows))
 
