@@ -50,7 +50,9 @@ class Cluster:
     def __enter__(self):
         with contextlib.ExitStack() as self._stack:
             for replica in self.replicas:
-                self._stack.enter_context(replica)
+                replica.launch()
+                self._stack.push(replica)
+                self.await_whole(replica)
             self.learner.launch()
             self._stack.callback(self.learner.kill)
             self._stack = self._stack.pop_all()
