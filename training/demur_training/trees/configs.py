@@ -1,4 +1,4 @@
-"""Which trees to fit to a table. The budgets keep their training shorter than the networks', and the graph small."""
+"""Which trees to fit to a table. The budgets limit the time that their training takes."""
 
 import math
 from dataclasses import dataclass
