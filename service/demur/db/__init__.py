@@ -2,7 +2,7 @@
 
 A function whose first parameter is a `Transaction` is one whole transaction when it is passed to `Database.write` or
 `Database.read`. To avoid deadlocks, every writer locks rows in this order: idempotency keys, requests, reviews, and
-last the event counter.
+last the event counter. A batch of verdicts locks all its reviews first.
 """
 
 from pathlib import Path
