@@ -9,6 +9,7 @@ import re
 import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import psutil
 
@@ -35,7 +36,11 @@ def run(folder, cases, workers=1):
     trace, options = folder / "trace", ("--workers", workers)
     with Receiver() as receiver:
         write_claims(folder / "models" / "claims", f"audit_rate = 0\n{receiver.settings}")
-        with Server(folder, *options, env=receiver.env, under=[*_STRACE, f"--output={trace}"]) as server:
+        server = Server(folder, *options, env=receiver.env, under=[*_STRACE, f"--output={trace}"])
+        with ExitStack() as running:
+            server.launch()
+            running.push(server)
+            clock.wait_for("the service", lambda: len(server.workers()) == workers)
             with ThreadPoolExecutor(4) as pool:
                 told = [mark for marks in pool.map(lambda n: _case(server.api, n), range(cases)) for mark in marks]
             told.append(_change_settings(server.api))
