@@ -1,5 +1,6 @@
 """What users stored with each release opens whole. The folders under stored/ never change."""
 
+import gzip
 import json
 import shutil
 from contextlib import closing
@@ -10,6 +11,7 @@ import pytest
 
 from demur.db import connect, schema
 from tests.pins import releases
+from tests.pins.readings import QUESTIONS, answers, page, readings
 from tests.support.server import Server
 
 RELEASES = sorted(Path(__file__).with_name("stored").iterdir(), key=lambda folder: int(folder.name))
@@ -39,8 +41,10 @@ def test_a_releases_models_and_database_serve_as_they_did(release, way, database
     expected = json.loads((release / "expected.json").read_text())
     if way == "in place":
         own = expected[releases.load(release, database_url)]
-    else:  # test_released_code.py shows that the stored SQLite file holds what the release's `demur backup` wrote.
-        own = expected[releases.load(release, f"sqlite:///{tmp_path}/backup.db")]
+    else:  # The first folder has no backup. test_released_code.py shows that its SQLite file holds the same.
+        name, source = ("sqlite", "sqlite") if release.name == "1" else ("backup", "postgresql")
+        own = expected[source]
+        (tmp_path / "backup.db").write_bytes(gzip.decompress((release / f"{name}.gz").read_bytes()))
         demur("restore", tmp_path / "backup.db", "--database", database_url)
     shutil.copytree(release / "models", tmp_path / "models")
     with Server(tmp_path, database=database_url) as server:
@@ -51,15 +55,21 @@ def test_a_releases_models_and_database_serve_as_they_did(release, way, database
         judged = [each for each in listed if (each["outcome"], each["status"]) == ("rejected", "decided")]
         assert api.read("/v1/decisions", outcome="rejected", status="decided")["decisions"] == judged != []
         reviews = {status: in_row_order(each) for status, each in own["readings"]["reviews"].items()}
-        assert_holds(releases.readings(api, own["ids"]), own["readings"] | {"reviews": reviews})
+        assert_holds(readings(api, own["ids"]), own["readings"] | {"reviews": reviews})
+        for name, pages in own.get("pages", {}).items():
+            reader = server.client(own["keys"][name])
+            for path, content in pages.items():
+                assert_holds(page(reader, path), content, path)
 
         (waiting,) = api.claim("trained")
         assert (waiting["id"], waiting["context"]) == (own["ids"][-1], "waits")
         api.act(waiting, "resolve", label="bad")
         assert api.events()[-1]["decision"] == waiting["id"]
-        assert_holds(releases.answers(api), expected["answers"])
+        assert_holds(answers(api, QUESTIONS), expected["answers"])
+        assert_holds(answers(api, expected.get("questions", {})), own.get("answers", {}))
     demur("export-labels", "trained", "--out", labels := tmp_path / "labels.csv", "--database", database_url)
-    assert len(labels.read_text().splitlines()) > len(own["readings"]["reviews"]["resolved"])
+    resolved = [each for each in own["readings"]["reviews"]["resolved"] if each["model"] == "trained"]
+    assert len(labels.read_text().splitlines()) > len(resolved) > 0
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
