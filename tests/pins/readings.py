@@ -27,7 +27,7 @@ def answers(api, questions):
 
 def readings(api, ids):
     """What the database holds, as far as time does not change it."""
-    quality = api.read("/v1/models/trained/quality", window=LONGEST_WINDOW_SECONDS)
+    quality = page(api, f"/v1/models/trained/quality?window={LONGEST_WINDOW_SECONDS}")
     return {
         "decisions": [api.decision({"id": name}) for name in ids],
         "reviews": {status: api.reviews(status=status) for status in ("pending", "escalated", "resolved", "cancelled")},

@@ -29,10 +29,16 @@ LEFT_EMPTY = {
 }
 
 
+def read(release, name):
+    """A stored file, which may be compressed."""
+    plain = release / name
+    return plain.read_bytes() if plain.exists() else gzip.decompress((release / f"{name}.gz").read_bytes())
+
+
 def load(release, url):
     """Fills an empty database with what the release stored in that kind of store. Returns the store's name."""
     store = url.partition(":")[0]
-    content = gzip.decompress((release / f"{store}.gz").read_bytes())
+    content = read(release, store)
     if store == "sqlite":
         Path(url.removeprefix("sqlite:///")).write_bytes(content)
     else:
@@ -58,7 +64,8 @@ def make(folder):
                 api = server.client(keys["a"])
                 expected["answers"] = answers(api, QUESTIONS)
                 expected[store] = own | {"answers": answers(api, MORE_QUESTIONS)}
-        (folder / "expected.json").write_text(json.dumps(expected, separators=",:") + "\n")
+        text = json.dumps(expected, separators=",:") + "\n"
+        (folder / "expected.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
 
 
 def _check_tables(url):

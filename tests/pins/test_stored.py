@@ -1,6 +1,5 @@
 """What users stored with each release opens whole. The folders under stored/ never change."""
 
-import gzip
 import json
 import shutil
 from contextlib import closing
@@ -29,6 +28,13 @@ def assert_holds(found, expected, where="."):
         assert found == (pytest.approx(expected, abs=1e-5) if isinstance(expected, float) else expected), where
 
 
+def decisions(api, **filters):
+    """A slow search gives a part and a cursor."""
+    found = api.read("/v1/decisions", limit=10_000, **filters)
+    rest = found["next_cursor"] and decisions(api, **filters | {"cursor": found["next_cursor"]})
+    return found["decisions"] + (rest or [])
+
+
 def in_row_order(reviews):
     """The first release listed a request's reviews by the text of their ids, so that row 10 came before row 2."""
     requests = groupby(reviews, key=lambda review: review["id"].partition("-")[0])
@@ -38,22 +44,22 @@ def in_row_order(reviews):
 @pytest.mark.parametrize("way", ["in place", "from a backup"])
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 def test_a_releases_models_and_database_serve_as_they_did(release, way, database_url, tmp_path, demur):
-    expected = json.loads((release / "expected.json").read_text())
+    expected = json.loads(releases.read(release, "expected.json"))
     if way == "in place":
         own = expected[releases.load(release, database_url)]
     else:  # The first folder has no backup. test_released_code.py shows that its SQLite file holds the same.
         name, source = ("sqlite", "sqlite") if release.name == "1" else ("backup", "postgresql")
         own = expected[source]
-        (tmp_path / "backup.db").write_bytes(gzip.decompress((release / f"{name}.gz").read_bytes()))
+        (tmp_path / "backup.db").write_bytes(releases.read(release, name))
         demur("restore", tmp_path / "backup.db", "--database", database_url)
     shutil.copytree(release / "models", tmp_path / "models")
     with Server(tmp_path, database=database_url) as server:
         api = server.client(own["keys"]["a"])
         server.client(own["keys"]["b"]).read("/v1/models", 401)
-        listed = api.read("/v1/decisions", limit=10_000)["decisions"]
+        listed = decisions(api)
         assert set(own["ids"]) <= {each["id"] for each in listed}
         judged = [each for each in listed if (each["outcome"], each["status"]) == ("rejected", "decided")]
-        assert api.read("/v1/decisions", outcome="rejected", status="decided")["decisions"] == judged != []
+        assert decisions(api, outcome="rejected", status="decided") == judged != []
         reviews = {status: in_row_order(each) for status, each in own["readings"]["reviews"].items()}
         assert_holds(readings(api, own["ids"]), own["readings"] | {"reviews": reviews})
         for name, pages in own.get("pages", {}).items():

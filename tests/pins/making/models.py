@@ -95,7 +95,9 @@ RED, GREEN, YELLOW = (
 )
 _AMOUNTS = {"instances": [[amount, "gold"] for amount in (-9, -2, -1, -0.3, 0.05, 0.5, 1, 2, 9, None)]}
 MORE_QUESTIONS = {
-    "ngrams": {"instances": [["my crad was stolen"], ["FORGOT PASWORD"], ["loan or card"], ["我的卡丢了"]]},
+    "ngrams": {
+        "instances": [["Hi, I lost my card thanks"], ["Urgent: I want a loan again"], ["my crad"], ["我的卡丢了"]]
+    },
     "encoded-text": {"instances": [[0, "lost card"], [0.5, "card loan"], [1, "repay " * 12], [0, "the weather"]]},
     "photos": {"instances": [[RED], [GREEN], [YELLOW]]},
     "best": {"instances": [[x, y] for x in (-0.7, -0.3, 0.01, 0.3) for y in (-0.5, None)]},

@@ -53,6 +53,8 @@ def pages(server, keys, ids):
     for path, fields in parts.items():
         whole = page(admin, path)
         found["a"][path] = {field: whole[field] for field in fields}
+        if live := whole.get("live"):
+            del live["series"][-1]["at"]  # The last point is the present.
     return _stored_part(found)
 
 
