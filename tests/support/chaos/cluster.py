@@ -66,7 +66,7 @@ class Cluster:
 
     def is_whole(self, replica):
         with self._changing:
-            return len(replica.workers()) == self.workers_each
+            return replica.process.poll() is None and len(replica.workers()) == self.workers_each
 
     def await_whole(self, replica):
         clock.wait_for("a replica to serve", lambda: self.is_whole(replica))
