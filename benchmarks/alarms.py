@@ -1,4 +1,4 @@
-"""How often a model that is exactly at its target raises an alarm, and how soon a breach does, for docs/figures.md.
+"""How often a model that is exactly at its target raises an alarm, and how soon a breach does, for docs/figures.
 
 python -m benchmarks.alarms [--months 200] [--breaches 21] [--only PATTERN]
 """

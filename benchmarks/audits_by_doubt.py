@@ -1,4 +1,4 @@
-"""What audits that follow doubt save on real models' scores, and how often their interval holds, for docs/figures.md.
+"""What audits that follow doubt save on real models' scores, and how often their interval holds, for docs/figures.
 
 python -m benchmarks.audits_by_doubt --data FOLDER [--seeds 50] [--audits 500]
 python -m benchmarks.audits_by_doubt --coverage

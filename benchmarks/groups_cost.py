@@ -1,4 +1,4 @@
-"""The CPU time that it takes to store a batch in SQLite, with and without groups, for docs/figures.md.
+"""The CPU time that it takes to store a batch in SQLite, with and without groups, for docs/figures.
 
 python -m benchmarks.groups_cost
 """

@@ -1,4 +1,4 @@
-"""What confirmed audits do to the audited error rate, and how soon a careless reviewer stands out, for docs/figures.md.
+"""What confirmed audits do to the audited error rate, and how soon a careless reviewer stands out, for docs/figures.
 
 python -m benchmarks.reviewers --data FOLDER [--audits 30000] [--runs 1000] [--only audits|standing-out]
 

@@ -1,4 +1,4 @@
-"""How often a shadow that is no better is called `better`, and how soon a better one is, for docs/figures.md.
+"""How often a shadow that is no better is called `better`, and how soon a better one is, for docs/figures.
 
 python -m benchmarks.shadow_verdicts [--runs 200] [--only PATTERN]
 

@@ -1,4 +1,4 @@
-"""False alarms and detections of drift in text, for docs/figures.md.
+"""False alarms and detections of drift in text, for docs/figures.
 
 python -m benchmarks.text_drift --data FOLDER --model models/NAME
 

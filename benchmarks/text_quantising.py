@@ -1,4 +1,4 @@
-"""What quantising the default text encoder costs in accuracy, for docs/figures.md.
+"""What quantising the default text encoder costs in accuracy, for docs/figures.
 
 python -m benchmarks.text_quantising --data FOLDER
 

@@ -1,5 +1,5 @@
 """BA2, by exact search and by the hull walk, against BA, Chow's rule, RO-SVM and RO-TWSVM. It prints the tables of
-docs/figures.md and draws its plots. A run that is stopped goes on where it was.
+docs/figures and draws its plots. A run that is stopped goes on where it was.
 
 python -m benchmarks.ba2 --data FOLDER [--plots docs/figures/ba2]
 """

@@ -1,4 +1,4 @@
-"""The BA2 experiment's plots in docs/figures.md."""
+"""The BA2 experiment's plots in docs/figures."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Ni et al.'s synthetic experiment, Figure 2 and Table 4. It prints the tables of docs/figures.md and draws its plots.
+"""Ni et al.'s synthetic experiment, Figure 2 and Table 4. It prints the tables of docs/figures and draws its plots.
 A run that is stopped goes on where it was.
 
 python -m benchmarks.ni2019 --data FOLDER [--plots docs/figures/ni2019]

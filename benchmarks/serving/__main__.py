@@ -1,4 +1,4 @@
-"""The speed of the service beside other servers, for docs/figures.md. Needs Linux, two cores and wrk.
+"""The speed of the service beside other servers, for docs/figures. Needs Linux, two cores and wrk.
 
 python -m benchmarks.serving [--against NAME=URL]...
 python -m benchmarks.serving --beside bbecf07

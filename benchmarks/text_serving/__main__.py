@@ -1,4 +1,4 @@
-"""The speed of serving text beside a plain FastAPI route, for docs/figures.md. Needs Linux and two cores.
+"""The speed of serving text beside a plain FastAPI route, for docs/figures. Needs Linux and two cores.
 
 python -m benchmarks.text_serving --data FOLDER [--model models/NAME]
 
