@@ -45,7 +45,8 @@ def next_step(trial: Trial, learning: Learning, new_labels: int) -> Step | None:
             return Step("rolled_back", f"It did worse in service than the version before: {_risks(skill, 0)}.")
         watched = min(every, _WATCHED)
         if due and trial.labels_since >= watched and (skill.labels >= watched / 2 or trial.idle):
-            return Step("promoted", f"It was not proven worse in service: {_risks(skill, 0)}.")
+            kept = "It passed the gate, and was kept after serving with the version before as its shadow"
+            return Step("promoted", f"{kept}: {_risks(skill, 0)}.")
         return None
     if Claim.SERVED_BETTER in skill.proven:
         return Step("dropped", f"It was worse than the served version: {_risks(skill, 1)}.")

@@ -63,7 +63,7 @@ def test_best_blends_in_trees_where_they_win_and_says_so(demur, train, tmp_path)
     fees, regions = rng.choice([0, 39.99, 40, 40.01, 90], 300), rng.choice(["north", "south"], 300)
     rows = [[fee, region, "odd" if fee == 40 else "fine"] for fee, region in zip(fees, regions, strict=True)]
     data = write_csv(tmp_path / "fees.csv", ["fee", "region", "label"], rows + [["", "north", "odd"]] * 30)
-    assert "boosting" in train("--recipe", "best", data=data).err.partition("Trees: ")[2]
+    assert "boosting" in train("--recipe", "best", data=data).err.partition("Trees in the blend: ")[2]
     blend = open_model(tmp_path / "m").bundle.manifest.origin["blend"]
     assert sum(share for name, share in blend.items() if name.endswith(("boosting", "trees"))) > 0.5
 

@@ -63,7 +63,10 @@ def correct(
         elif (sample.scores.top != sample.labels).sum() < _FEWEST_ERRORS_TO_CHOOSE:
             name, how = CalibratorName.NONE, f"the model makes too few errors on {rows:,} rows to choose one"
         else:
-            name, how = best_calibrator(sample, shift), f"chosen on {rows:,} rows"
+            name, how = (
+                best_calibrator(sample, shift),
+                f"chosen on the held-out scores of {rows:,} rows",
+            )
         say(f"Calibrator: {name} ({how}).")
     elif name is not CalibratorName.NONE:
         if rows < 2:

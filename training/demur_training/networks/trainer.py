@@ -136,7 +136,7 @@ def _chosen(blend: Blend, options: ModelOptions) -> dict[str, JsonValue]:
         chosen["blend"] = {name: round(share, 3) for name, share in shares.items()}
         for heading, kind in (("Networks", NetworkGroup), ("Trees", TreeGroup)):
             if names := [part.group.name for part in blend.parts if isinstance(part.group, kind)]:
-                say(f"{heading}: " + ", ".join(f"{name} {shares[name]:.0%}" for name in names) + ".")
+                say(f"{heading} in the blend: " + ", ".join(f"{name} {shares[name]:.0%}" for name in names) + ".")
     if options.loss.has_rejector:
         chosen["beta"] = blend.beta
         say(f"β = {blend.beta:.4g}" + (" (chosen by validation)." if options.beta is None else "."))

@@ -24,7 +24,7 @@ const RISK =
  */
 export function runsCard(runs, wanted, showOlder) {
   const about =
-    "Each new version is tried as a shadow, which decides nothing. It passes the gate if later labels show that it has the lower risk.";
+    "Each new version is tried as a shadow, which decides nothing. It passes the gate if its risk on later labels is lower, and is proven not to be higher by a tenth.";
   return card(
     "Trainings",
     plural(runs.length, "training"),
@@ -73,7 +73,7 @@ function learntFrom({ method, examples, decisions, calibrated_on: held, half_lif
   return [
     `${method === "retrained" ? "Trained" : "Recalibrated"} on ${sources.filter(Boolean).join(" and ")}`,
     `, of which ${count(held)} were kept to set its thresholds.`,
-    halfLife !== null && ` A label counts half after ${count(halfLife)} newer ones.`,
+    halfLife !== null && ` Older labels counted less: half as much for every ${count(halfLife)} newer ones.`,
   ];
 }
 
