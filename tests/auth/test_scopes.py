@@ -36,7 +36,9 @@ def body_for(route, target):
     """A valid body. One that a route takes a `model` in is sent both with it and without."""
     tensors = [{"name": "amount", "datatype": "FP64", "shape": [1], "data": [9]}]
     tensors += [{"name": "plan", "datatype": "BYTES", "shape": [1], "data": ["gold"]}]
+    to_create = OURS if target.model == PLANNED else target.model  # The planned model must stay absent.
     return {
+        "models": {"name": to_create, "classes": ["a", "b"], "features": [{"name": "amount", "type": "number"}]},
         "predict": {"instances": [UNSURE]},
         "infer": {"inputs": tensors},
         "preview": {"cost": 0.2},

@@ -89,7 +89,7 @@ def test_the_demo_sends_each_digit_as_a_picture(demo):
 
 def test_the_readmes_calls_work_as_printed(demo):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), flags=re.DOTALL)
-    (script,) = (block for block in blocks if "curl" in block)
+    (script,) = (block for block in blocks if "models/digits" in block)
     predicted, claimed, resolved, final = answers_of(
         script.replace("localhost:8000", f"localhost:{demo.port}"), demo.folder
     )
