@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.support.console import card, figure
 from tests.support.learning import Learning, write_imported
+from tests.support.server import wait_until
 
 PHONE = {"width": 390, "height": 720}
 
@@ -46,6 +47,7 @@ def test_an_owner_turns_learning_on_and_promotes_a_version_that_is_ready(
     console.sees("Version 2 is served.")
     console.check_usable()
     model.learn()
+    wait_until(lambda: admin.get(f"/v1/models/{model.model}/comparison").is_success)  # The worker has the new shadow.
     console.go(f"versions/{model.model}")
     expect(card(console, "Shadow: version 1")).to_contain_text("This shadow is the old version")
     expect(page.get_by_role("button", name="Roll back to the shadow…")).to_be_visible()
