@@ -37,10 +37,14 @@ def rejection_table(results: pl.DataFrame) -> str:
 
 
 def risk_table(results: pl.DataFrame) -> str:
-    rows = [
-        [name, *(f"{results.filter(set=name, method=method)['risk'].mean():.4f}" for method in real.METHODS)]
-        for name in PAPER_SETS
-    ]
+    """The mean and standard deviation over the trials, of the risk averaged over the costs."""
+    trials = results.group_by("set", "method", "trial").agg(pl.col("risk").mean())
+
+    def cell(name: str, method: str) -> str:
+        risks = trials.filter(set=name, method=method)["risk"]
+        return f"{risks.mean():.4f}" + (f" ({risks.std():.4f})" if len(risks) > 1 else "")
+
+    rows = [[name, *(cell(name, method) for method in real.METHODS)] for name in PAPER_SETS]
     return markdown(["set", *real.METHODS], rows)
 
 
@@ -58,7 +62,7 @@ def main() -> None:
     options.add_argument("--work", type=Path, default=Path("build/benchmarks"), help="where results are kept")
     options.add_argument("--plots", type=Path, help="the folder for the plots; default: --work")
     options.add_argument("--trials", type=int, default=10, help="of vehicle and yeast, each on a new split")
-    options.add_argument("--long-trials", type=int, default=3, help="of the other sets and the synthetic data")
+    options.add_argument("--long-trials", type=int, default=10, help="of the other sets and the synthetic data")
     asked = options.parse_args()
     journal, folder = Journal(asked.work / "ni2019.jsonl"), asked.plots or asked.work
     made, found = [], []

@@ -39,4 +39,4 @@ def trial(journal: Journal, data: Path, name: str, number: int) -> Iterator[dict
             costs = COSTS if cost is None else [cost]
             key = (name, method, costs[0], number)
             for result in journal.get(key, partial(run, rows, Objective(loss, cost), costs, UNITS, number)):
-                yield {"set": name, "method": method} | result
+                yield {"set": name, "method": method, "trial": number} | result
