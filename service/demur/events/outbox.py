@@ -35,7 +35,9 @@ def add(
     """Call this last in a transaction: it may lock the event counter, which readers of the feed then wait for."""
     taken = tx.send(_TAKE_NEXT_POSITION)
     ((queue, counters),) = tx.run(_QUEUE_AND_COUNTERS, split(decision)[0])
-    position = taken()[0][0] if taken() else not counters and tx.value(_TAKE_FIRST_POSITION)
+    position = next((own for (own,) in taken()), None)  # None while another transaction holds the counter.
+    if position is None and not counters:
+        position = tx.value(_TAKE_FIRST_POSITION)
     now, queue = tx.now(), queue or DEFAULT_QUEUE
     about = (bundle.model, bundle.id, caller, decision, label, previous_label, queue, int(by_machine))
     event = (f"evt_{new_ids(now, 1)[0]}", now, kind, *about)

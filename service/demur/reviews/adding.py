@@ -34,12 +34,14 @@ def add(tx: Transaction, bundle: StoredBundle, settings: Settings, time: float, 
     highest = _NO_LIMIT if settings.max_priority is None else settings.max_priority
     machines_first = int(settings.machine_seconds > 0 and not settings.review_everything)
     model, needed, rows = bundle.model, settings.verdicts_needed, []
+    added: Counter[tuple[str, str]] = Counter()
     for decision, origin, suggestion, confidence, chance, instance, context in decisions:
         caller, queue, priority, due_seconds = origin
         if chance is None:
             kind, priority, for_machine = "review", min(priority, highest), machines_first
         else:  # A priority could bias which audits are answered.
             kind, priority, for_machine = "audit", 0, 0
+        added[queue, kind] += 1
         due_seconds = due_seconds or settings.due_seconds
         rows.append((
             decision, model, queue, bundle.id, caller, kind, "pending", priority, needed, suggestion,
@@ -47,7 +49,6 @@ def add(tx: Transaction, bundle: StoredBundle, settings: Settings, time: float, 
             due_seconds and time + due_seconds, for_machine, None,
         ))  # fmt: skip
     tx.insert("reviews", _COLUMNS, rows)
-    added = Counter([(row[2], row[5]) for row in rows])
     for queue in {queue for queue, _ in added}:
         reviews, audits = added[queue, "review"], added[queue, "audit"]
         changes = {"review": reviews, "audit": audits, totals.AUDITS_TODAY: audits}

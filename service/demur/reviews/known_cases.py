@@ -176,7 +176,7 @@ def added_to_counts(
 
 def _coming(tx: Transaction, bundle: StoredBundle, reviewer: str, due: Mapping[str, int]) -> dict[str, int]:
     """How many of each queue's due cases there are known answers for. The queues share the uploaded ones."""
-    unseen = partial(known_answers.count_unseen, tx, bundle, reviewer=reviewer, most=sum(due.values()))
+    unseen = cache(partial(known_answers.count_unseen, tx, bundle, reviewer=reviewer, most=sum(due.values())))
     coming: dict[str, int] = {}
     for queue, wanted in due.items():
         used = sum(coming.values())
